@@ -1,0 +1,153 @@
+//! Scores predictions that are already in a file.
+
+use std::path::Path;
+
+use super::{Rule, Scorer, Scores};
+use crate::corpus::{Scheme, Table, Tag, Word, entities_from_tags, quoted};
+use crate::error::{Error, ErrorKind, Result};
+
+// So many entities, so nearly all good IOB1, are unlikely to be IOB2 gone wrong.
+const CONVINCING_ENTITIES: usize = 10;
+const CONVINCING_PERCENT: usize = 90;
+
+/// Scores the last column of `predicted` against the last column of `gold`. With no `predicted`,
+/// the last two columns of `gold` are the gold and the predicted tags.
+///
+/// Gold tags are read by conlleval's rule whatever the `rule`, as they are in a corpus.
+pub fn score_files(
+    gold: &Path,
+    predicted: Option<&Path>,
+    scheme: Scheme,
+    rule: Rule,
+) -> Result<Scores> {
+    let Some(predicted) = predicted else {
+        let both = Table::<2>::read(gold, scheme)?;
+        let [gold, predicted] = [0, 1].map(|index| both.column(index).collect::<Vec<_>>());
+        return Ok(score_columns(&gold, &predicted, scheme, rule));
+    };
+    let gold_table = Table::<1>::read(gold, scheme)?;
+    let predicted_table = Table::<1>::read(predicted, scheme)?;
+    check_same_words(&gold_table, &predicted_table)?;
+
+    let gold: Vec<_> = gold_table.column(0).collect();
+    let predicted: Vec<_> = predicted_table.column(0).collect();
+    if (rule, scheme) == (Rule::Strict, Scheme::Auto)
+        && predicted_scheme(&gold, &predicted) != Scheme::Iob1
+        && is_convincing_iob1(&predicted)
+    {
+        let message = format!(
+            "{}: its entities start with `I-`, unlike those of {}; they are right in IOB1, \
+             but in IOB2 the strict rule discards them",
+            predicted_table.name, gold_table.name,
+        );
+        return Err(Error::new(ErrorKind::Data, message)
+            .with_hint("name the scheme of the predictions: `--scheme iob1` or `--scheme iob2`"));
+    }
+    Ok(score_columns(&gold, &predicted, scheme, rule))
+}
+
+fn score_columns(gold: &[&[Tag]], predicted: &[&[Tag]], scheme: Scheme, rule: Rule) -> Scores {
+    let scheme = match scheme {
+        Scheme::Auto => predicted_scheme(gold, predicted),
+        named => named,
+    };
+    let mut scorer = Scorer::new(rule, scheme);
+    for (gold, predicted) in gold.iter().zip(predicted) {
+        scorer.add(&entities_from_tags(gold), predicted);
+    }
+    scorer.finish()
+}
+
+/// The scheme that predictions were meant to be in. They cannot settle it alone: broken IOB2 is
+/// good IOB1, and broken BIOES good IOB2, so the worse they were, the more they would be excused.
+fn predicted_scheme(gold: &[&[Tag]], predicted: &[&[Tag]]) -> Scheme {
+    let marks_an_end = |tag: &Tag| matches!(tag, Tag::End(_) | Tag::Single(_));
+    let marks_ends = predicted.iter().copied().flatten().any(marks_an_end);
+    match [gold, predicted].map(|column| Scheme::detect(column.iter().copied())) {
+        [Scheme::Bioes, _] if marks_ends => Scheme::Bioes,
+        [_, Scheme::Bioes] => Scheme::Bioes,
+        [Scheme::Iob1, Scheme::Iob1] => Scheme::Iob1,
+        _ => Scheme::Iob2,
+    }
+}
+
+fn is_convincing_iob1(column: &[&[Tag]]) -> bool {
+    let (mut entities, mut well_formed) = (0, 0);
+    for tags in column {
+        for entity in entities_from_tags(tags) {
+            entities += 1;
+            well_formed += usize::from(Scheme::Iob1.is_well_formed(&entity, tags));
+        }
+    }
+    entities >= CONVINCING_ENTITIES && well_formed * 100 >= entities * CONVINCING_PERCENT
+}
+
+/// Document markers may differ: many tools drop them, and they change no score.
+fn check_same_words(gold: &Table<1>, predicted: &Table<1>) -> Result<()> {
+    let (mut gold_words, mut predicted_words) = (words(gold), words(predicted));
+    let message = loop {
+        match (gold_words.next(), predicted_words.next()) {
+            (None, None) => return Ok(()),
+            (Some(extra), None) => break ends_early(predicted, &extra),
+            (None, Some(extra)) => break ends_early(gold, &extra),
+            (Some(gold), Some(predicted)) if gold.word.text != predicted.word.text => {
+                break format!(
+                    "{}: has {} where {} has {}",
+                    predicted.location(),
+                    quoted(&predicted.word.text),
+                    gold.location(),
+                    quoted(&gold.word.text),
+                );
+            }
+            (Some(gold), Some(predicted)) if gold.starts_sentence != predicted.starts_sentence => {
+                let (starts, continues) = if gold.starts_sentence {
+                    (gold, predicted)
+                } else {
+                    (predicted, gold)
+                };
+                break format!(
+                    "{}: {} starts a sentence, but at {} it continues one",
+                    starts.location(),
+                    quoted(&starts.word.text),
+                    continues.location(),
+                );
+            }
+            _ => {}
+        }
+    };
+    Err(Error::new(ErrorKind::Data, message)
+        .with_hint("the two files need the same words and sentence breaks, in the same order"))
+}
+
+struct PlacedWord<'a> {
+    file: &'a str,
+    word: &'a Word,
+    starts_sentence: bool,
+}
+
+impl PlacedWord<'_> {
+    fn location(&self) -> String {
+        format!("{}:{}", self.file, self.word.line)
+    }
+}
+
+fn words(table: &Table<1>) -> impl Iterator<Item = PlacedWord<'_>> {
+    let sentences = table.sentences.iter();
+    sentences
+        .flat_map(|sentence| sentence.words.iter().enumerate())
+        .map(|(index, word)| PlacedWord {
+            file: &table.name,
+            word,
+            starts_sentence: index == 0,
+        })
+}
+
+fn ends_early(shorter: &Table<1>, extra: &PlacedWord) -> String {
+    let last_line = words(shorter).last().map_or(1, |last| last.word.line);
+    format!(
+        "{}:{last_line}: the words end here, but {} goes on with {}",
+        shorter.name,
+        extra.location(),
+        quoted(&extra.word.text),
+    )
+}

@@ -1,0 +1,63 @@
+use super::score_texts;
+use crate::corpus::Scheme;
+use crate::score::{Rule, Scores};
+
+const GOLD: &str = "-DOCSTART- O\n\nMira B-PER\nleft O\n\nLima B-LOC\n";
+
+fn score(gold: &str, predicted: Option<&str>) -> Result<Scores, String> {
+    score_texts(gold, predicted, Scheme::Auto, Rule::Conlleval)
+}
+
+#[test]
+fn one_file_and_two_files_agree() {
+    let both = "Mira NNP B-PER B-PER\nleft VBD O O\n\nLima NNP B-LOC B-ORG\n";
+    let scores = score(both, None).unwrap();
+    assert_eq!(scores.overall.f1, 0.5);
+    assert_eq!(score(GOLD, Some(both)), Ok(scores));
+}
+
+#[test]
+fn an_entity_ends_with_its_sentence() {
+    let scores = score("a I-LOC I-LOC\n\nb I-LOC O\n", None).unwrap();
+    assert_eq!((scores.overall.gold, scores.overall.correct), (2, 1));
+}
+
+#[test]
+fn one_file_needs_two_columns_of_tags() {
+    assert_eq!(
+        score("Mira B-PER\n", None).unwrap_err(),
+        "gold:1: the line of `Mira` has 2 columns, and needs at least 3"
+    );
+    assert_eq!(
+        score("Mira NNP B-PER\n", None).unwrap_err(),
+        "gold:1: `NNP` is not a tag"
+    );
+}
+
+#[test]
+fn files_that_differ_are_an_error_with_both_lines() {
+    for (predicted, message) in [
+        (
+            "Mira O\nleaves O\n",
+            "predicted:2: has `leaves` where gold:4 has `left`",
+        ),
+        (
+            "Mira O\nleft O\nLima O\n",
+            "gold:6: `Lima` starts a sentence, but at predicted:3 it continues one",
+        ),
+        (
+            "Mira O\n\nleft O\n",
+            "predicted:3: `left` starts a sentence, but at gold:4 it continues one",
+        ),
+        (
+            "Mira O\nleft O\n",
+            "predicted:2: the words end here, but gold:6 goes on with `Lima`",
+        ),
+        (
+            "Mira O\nleft O\n\nLima O\nnow O\n",
+            "gold:6: the words end here, but predicted:5 goes on with `now`",
+        ),
+    ] {
+        assert_eq!(score(GOLD, Some(predicted)).unwrap_err(), message);
+    }
+}
