@@ -1,0 +1,53 @@
+//! The optimizer's two passes over memory: the gradient's norm, and the update.
+
+use rayon::prelude::*;
+
+use super::simd::{sum_of, vectorized};
+use crate::backend::AdamStep;
+
+const VALUES_PER_TASK: usize = 1 << 15;
+
+pub fn sum_of_squares(values: &[f32]) -> f32 {
+    let shares = values.par_chunks(VALUES_PER_TASK).map(|chunk| {
+        vectorized(
+            #[inline(always)]
+            || f64::from(sum_of(chunk, |x| x * x)),
+        )
+    });
+    shares.collect::<Vec<_>>().iter().sum::<f64>() as f32
+}
+
+/// Writes the new weights over the gradient. The old weights are shared with the `Learner`, so
+/// they cannot be changed, and the gradient's memory is being read anyway.
+pub fn update(weights: &[f32], state: [&mut [f32]; 3], grad_scale: f32, step: AdamStep) {
+    let [grad, first, second] = state.map(|values| values.par_chunks_mut(VALUES_PER_TASK));
+    let tasks = (weights.par_chunks(VALUES_PER_TASK), grad, first, second).into_par_iter();
+    tasks.for_each(|(weights, grad, first, second)| {
+        vectorized(
+            #[inline(always)]
+            || update_chunk(weights, grad, first, second, grad_scale, step),
+        )
+    });
+}
+
+#[inline(always)]
+fn update_chunk(
+    weights: &[f32],
+    grads: &mut [f32],
+    firsts: &mut [f32],
+    seconds: &mut [f32],
+    grad_scale: f32,
+    step: AdamStep,
+) {
+    // The moments of a rare subword decay for ever. This stops them short of subnormal numbers.
+    let flush = |moment: f32| if moment.abs() < 1e-30 { 0.0 } else { moment };
+    let blend =
+        |old: f32, new: f32, beta: f64| flush(old * beta as f32 + new * (1.0 - beta) as f32);
+    for (((weight, slot), first), second) in weights.iter().zip(grads).zip(firsts).zip(seconds) {
+        let grad = *slot * grad_scale;
+        *first = blend(*first, grad, AdamStep::BETA_1);
+        *second = blend(*second, grad * grad, AdamStep::BETA_2);
+        let spread = second.sqrt() * step.second_correction + AdamStep::EPSILON;
+        *slot = weight * step.shrink - *first / spread * step.step_size;
+    }
+}

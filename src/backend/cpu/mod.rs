@@ -1,0 +1,121 @@
+//! Threaded SIMD kernels for the flex backend.
+//!
+//! The instruction set is chosen at run time. Work is divided so that every sum is added in the
+//! same order whatever the number of threads, which keeps runs repeatable.
+
+mod activation;
+mod adamw;
+mod attention;
+mod buffer;
+mod chain;
+mod memory;
+mod norm;
+mod product;
+mod rows;
+mod simd;
+mod tile;
+mod transpose;
+
+pub use memory::keep_freed_memory;
+
+use std::ops::Range;
+
+use burn::backend::Flex;
+use burn::tensor::{Int, Tensor};
+
+use super::kernels::{Attended, PathSums};
+use super::{AdamStep, Kernels, Matrix, Moments, Reach, portable};
+use crate::config::Precision;
+use buffer::Dense;
+
+impl Kernels for Flex {
+    fn product(left: Matrix<Self>, right: Matrix<Self>, precision: Precision) -> Matrix<Self> {
+        match precision {
+            Precision::F32 => product::multiply(left, right),
+            Precision::Bf16 => portable::product(left, right, precision),
+        }
+    }
+
+    fn normalize(input: Matrix<Self>, gain: Matrix<Self>, epsilon: f32) -> Matrix<Self> {
+        norm::forward(&input.into(), &gain.into(), epsilon).into()
+    }
+
+    fn normalize_backward(
+        input: Matrix<Self>,
+        gain: Matrix<Self>,
+        epsilon: f32,
+        grad: Matrix<Self>,
+    ) -> [Matrix<Self>; 2] {
+        norm::backward(&input.into(), &gain.into(), epsilon, grad.into()).map(Dense::into)
+    }
+
+    fn gelu_exact(input: Matrix<Self>) -> Matrix<Self> {
+        activation::gelu(&input.into()).into()
+    }
+
+    fn gelu_exact_backward(input: Matrix<Self>, grad: Matrix<Self>) -> Matrix<Self> {
+        activation::gelu_backward(&input.into(), grad.into()).into()
+    }
+
+    fn geglu(input: Matrix<Self>) -> Matrix<Self> {
+        activation::geglu(&input.into()).into()
+    }
+
+    fn geglu_backward(input: Matrix<Self>, grad: Matrix<Self>) -> Matrix<Self> {
+        activation::geglu_backward(input.into(), &grad.into()).into()
+    }
+
+    fn rotate(qkv: Matrix<Self>, turns: Matrix<Self>, direction: f32) -> Matrix<Self> {
+        rows::rotate(qkv.into(), &turns.into(), direction).into()
+    }
+
+    fn attend(qkv: Matrix<Self>, reach: &Reach<Self>, _: Precision) -> Attended<Self> {
+        let [output, log_sums] = attention::forward(&qkv.into(), reach).map(Dense::into);
+        Attended { output, log_sums }
+    }
+
+    fn attend_backward(
+        qkv: Matrix<Self>,
+        reach: &Reach<Self>,
+        _: Precision,
+        attended: Attended<Self>,
+        grad: Matrix<Self>,
+    ) -> Matrix<Self> {
+        let saved = [attended.output.into(), attended.log_sums.into()];
+        attention::backward(&qkv.into(), reach, &saved, &grad.into()).into()
+    }
+
+    fn scatter_rows(grad: Matrix<Self>, picked: Tensor<Self, 1, Int>, rows: usize) -> Matrix<Self> {
+        let picked = picked.into_data();
+        let picked = picked.iter::<i64>().map(|row| row as usize);
+        rows::scatter(&grad.into(), picked, rows).into()
+    }
+
+    fn sum_paths(
+        emissions: Matrix<Self>,
+        transitions: Matrix<Self>,
+        chains: &[Range<usize>],
+    ) -> PathSums<Self> {
+        chain::sum_paths(&emissions.into(), &transitions.into(), chains)
+    }
+
+    fn sum_of_squares(values: Tensor<Self, 1>) -> Tensor<Self, 1> {
+        let sum = adamw::sum_of_squares(Dense::from(values).values());
+        Dense::new(vec![sum], [1]).into()
+    }
+
+    fn adamw(
+        weights: Tensor<Self, 1>,
+        grad: Tensor<Self, 1>,
+        grad_scale: Tensor<Self, 1>,
+        moments: Moments<Self>,
+        step: AdamStep,
+    ) -> (Tensor<Self, 1>, Moments<Self>) {
+        let mut state = [grad, moments.first, moments.second].map(Dense::from);
+        let buffers = state.each_mut().map(Dense::values_mut);
+        let weights = Dense::from(weights);
+        adamw::update(weights.values(), buffers, grad_scale.into_scalar(), step);
+        let [weights, first, second] = state.map(Dense::into);
+        (weights, Moments { first, second })
+    }
+}

@@ -1,0 +1,91 @@
+//! What the numerical tests share.
+
+use rand::RngExt;
+
+use crate::seed::Seed;
+
+/// Uniform in `-spread..spread`.
+pub fn random(seed: Seed, count: usize, spread: f32) -> Vec<f32> {
+    let mut rng = seed.rng();
+    (0..count)
+        .map(|_| rng.random_range(-spread..spread))
+        .collect()
+}
+
+/// Every value is within `tolerance` of the expected one. NaN never is.
+#[track_caller]
+pub fn assert_close(what: &str, found: &[f32], expected: &[f32], tolerance: f32) {
+    assert_eq!(found.len(), expected.len(), "{what}: lengths");
+    for (at, (found, expected)) in found.iter().zip(expected).enumerate() {
+        let is_close = (found - expected).abs() <= tolerance;
+        assert!(
+            is_close,
+            "{what}[{at}] is {found}, not {expected} ± {tolerance}"
+        );
+    }
+}
+
+pub fn largest(values: &[f32]) -> f32 {
+    values
+        .iter()
+        .fold(0.0, |largest, value| value.abs().max(largest))
+}
+
+/// Makes a test for each backend from each `fn name<B: Kernels>(device: &B::Device)`.
+/// Those for a GPU exist only with its feature, and run only with `--ignored`.
+macro_rules! on_every_backend {
+    ($($name:ident),+ $(,)?) => {$(
+        mod $name {
+            use crate::backend::{Device, DeviceChoice, Job, Kernels};
+
+            struct Check;
+
+            impl Job for Check {
+                type Output = ();
+
+                fn run<B: Kernels>(self, device: &B::Device) -> crate::error::Result<()> {
+                    super::$name::<B>(device);
+                    Ok(())
+                }
+            }
+
+            fn check(choice: DeviceChoice) {
+                Device::open(choice, None).unwrap().run(Check).unwrap();
+            }
+
+            #[test]
+            fn ndarray() {
+                check(DeviceChoice::Ndarray);
+            }
+
+            #[test]
+            fn flex() {
+                check(DeviceChoice::Cpu);
+            }
+
+            #[cfg(feature = "wgpu")]
+            #[test]
+            #[ignore = "needs a wgpu adapter"]
+            fn on_wgpu() {
+                check(DeviceChoice::Wgpu);
+            }
+
+            #[cfg(feature = "cuda")]
+            #[test]
+            #[ignore = "needs an NVIDIA GPU"]
+            fn on_cuda() {
+                check(DeviceChoice::Cuda(0));
+            }
+        }
+    )+};
+}
+pub(crate) use on_every_backend;
+
+/// CUDA may round the factors of an f32 product to TF32, which has 10 bits after the point.
+pub fn tolerance<B: super::Kernels>(device: &B::Device) -> f32 {
+    if B::name(device).contains("cuda") {
+        2e-2
+    } else {
+        1e-4
+    }
+}

@@ -1,0 +1,59 @@
+//! The command line: a file for each command. Nothing outside this folder prints.
+
+mod data_check;
+mod evaluate;
+mod flags;
+mod output;
+mod progress;
+mod score;
+mod train;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::ErrorKind;
+
+/// Train, evaluate and run named-entity taggers.
+#[derive(Parser)]
+#[command(name = "burn-ner", version)]
+enum Command {
+    /// Fine-tune a tagger, score it and save it
+    Train(train::Arguments),
+    /// Score a model on a labelled file
+    Evaluate(evaluate::Arguments),
+    /// Score predicted tags against gold tags
+    Score(score::Arguments),
+    /// Look at labelled data
+    #[command(subcommand)]
+    Data(DataCommand),
+}
+
+#[derive(Subcommand)]
+enum DataCommand {
+    /// Count what a file or folder holds, and list what is wrong with it
+    Check(data_check::Arguments),
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    crate::backend::keep_freed_memory();
+    let result = match Command::parse() {
+        Command::Train(arguments) => train::run(arguments),
+        Command::Evaluate(arguments) => evaluate::run(arguments),
+        Command::Score(arguments) => score::run(arguments),
+        Command::Data(DataCommand::Check(arguments)) => data_check::run(arguments),
+    };
+    let Err(error) = result else {
+        return ExitCode::SUCCESS;
+    };
+    output::say(format!("error: {error}"));
+    if let Some(hint) = error.hint() {
+        output::say(format!("\nhint: {hint}"));
+    }
+    ExitCode::from(if error.kind() == ErrorKind::Settings {
+        2
+    } else {
+        1
+    })
+}

@@ -1,0 +1,106 @@
+//! Results on stdout, talk on stderr.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use crate::error::{Error, Result};
+use crate::score::{Counts, Scores};
+
+/// A reader that has gone away, such as `head`, is not an error.
+pub fn print(text: impl std::fmt::Display) -> Result<()> {
+    match writeln!(io::stdout(), "{text}") {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Error::io(
+            "cannot write to",
+            "standard output".as_ref(),
+            cause,
+        )),
+        _ => Ok(()),
+    }
+}
+
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print(format_args!("{:#}", serde_json::json!(value)))
+}
+
+pub fn say(text: impl std::fmt::Display) {
+    // Where stderr is closed there is nobody to tell.
+    writeln!(io::stderr(), "{text}").ok();
+}
+
+/// The first column is aligned left, and the others right.
+pub fn table(rows: &[Vec<String>]) -> String {
+    let width = |column: usize| {
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    };
+    let line = |row: &Vec<String>| {
+        let cells = row
+            .iter()
+            .enumerate()
+            .map(|(column, cell)| match (column, width(column)) {
+                (0, width) => format!("{cell:<width$}"),
+                (_, width) => format!("  {cell:>width$}"),
+            });
+        cells.collect::<String>()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+pub fn scores_table(scores: &Scores) -> String {
+    let row = |name: &str, counts: &Counts| {
+        let ratios = [counts.precision, counts.recall, counts.f1]
+            .map(|ratio| format!("{:.2}", 100.0 * ratio));
+        let totals = [counts.gold, counts.predicted, counts.correct].map(|total| total.to_string());
+        [&[name.to_owned()][..], &ratios, &totals].concat()
+    };
+    let heading = [
+        "type",
+        "precision",
+        "recall",
+        "F1",
+        "gold",
+        "predicted",
+        "correct",
+    ];
+    let mut rows = vec![heading.map(str::to_owned).to_vec()];
+    rows.extend(scores.types.iter().map(|(name, counts)| row(name, counts)));
+    rows.push(row("overall", &scores.overall));
+    format!(
+        "{}\nmacro F1 {:.2}; rule: {}",
+        table(&rows),
+        100.0 * scores.macro_f1,
+        scores.rule
+    )
+}
+
+pub fn print_scores(scores: &Scores, json: bool) -> Result<()> {
+    if json {
+        print_json(scores)
+    } else {
+        print(scores_table(scores))
+    }
+}
+
+/// What to type to run this program again with these arguments, quoted for a shell.
+pub fn command(arguments: &[&str]) -> String {
+    let quote = |argument: &&str| shlex::try_quote(argument).map_or(String::new(), Into::into);
+    let arguments: Vec<String> = arguments.iter().map(quote).collect();
+    let program =
+        if std::env::var("CARGO_PKG_NAME").is_ok_and(|name| name == env!("CARGO_PKG_NAME")) {
+            let gpu = [
+                ("cuda", cfg!(feature = "cuda")),
+                ("wgpu", cfg!(feature = "wgpu")),
+            ];
+            let gpu = gpu
+                .iter()
+                .filter(|(_, built)| *built)
+                .map(|(name, _)| format!(" --features {name}"));
+            format!("cargo run --release{} --", gpu.collect::<String>())
+        } else {
+            "burn-ner".to_owned()
+        };
+    format!("{program} {}", arguments.join(" "))
+}

@@ -1,0 +1,197 @@
+//! Typed settings. `docs/settings.md` describes every key.
+
+mod layers;
+mod recipes;
+#[cfg(test)]
+mod tests;
+mod validate;
+
+pub use layers::{Layer, flatten};
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::corpus::{ReadOptions, Scheme};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Config {
+    pub seed: u64,
+    pub data: DataConfig,
+    pub model: ModelConfig,
+    pub context: ContextConfig,
+    pub train: TrainConfig,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            seed: 21,
+            data: DataConfig::default(),
+            model: ModelConfig::default(),
+            context: ContextConfig::default(),
+            train: TrainConfig::default(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct DataConfig {
+    pub train: Option<PathBuf>,
+    pub dev: Option<PathBuf>,
+    pub test: Option<PathBuf>,
+    pub train_on_dev: bool,
+    pub scheme: Scheme,
+    pub run_on: bool,
+}
+
+impl DataConfig {
+    pub fn read_options(&self) -> ReadOptions {
+        ReadOptions {
+            scheme: self.scheme,
+            run_on: self.run_on,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ModelConfig {
+    pub kind: Kind,
+    pub encoder: String,
+    pub head: Head,
+    pub crf_over: Unit,
+    pub decode: Decode,
+    pub leading_space: bool,
+    /// Before the classifier. Unset, it is the encoder's `classifier_dropout`.
+    pub dropout: Option<f64>,
+}
+
+impl Default for ModelConfig {
+    fn default() -> Self {
+        Self {
+            kind: Kind::Finetune,
+            encoder: "answerdotai/ModernBERT-base".to_owned(),
+            head: Head::Softmax,
+            crf_over: Unit::Words,
+            decode: Decode::Argmax,
+            leading_space: true,
+            dropout: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ContextConfig {
+    pub mode: ContextMode,
+    pub window: usize,
+    pub cross_documents: bool,
+    /// Unset, it is the encoder's limit.
+    pub max_subwords: Option<usize>,
+    pub overlap: usize,
+}
+
+impl Default for ContextConfig {
+    fn default() -> Self {
+        Self {
+            mode: ContextMode::Document,
+            window: 64,
+            cross_documents: false,
+            max_subwords: None,
+            overlap: 128,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TrainConfig {
+    pub epochs: usize,
+    /// At most one of these two is set; see [`Self::step_size`].
+    pub batch_words: Option<usize>,
+    pub batch_size: Option<usize>,
+    pub max_batch_subwords: usize,
+    pub lr: f64,
+    /// Unset, it is five times `lr`; see [`Self::crf_rate_factor`].
+    pub crf_lr: Option<f64>,
+    pub weight_decay: f64,
+    pub warmup: f64,
+    pub schedule: Schedule,
+    pub clip: Option<f64>,
+    pub label_smoothing: f64,
+    pub patience: Option<usize>,
+    pub keep: Keep,
+    pub precision: Precision,
+    pub checkpoint_minutes: f64,
+}
+
+impl Default for TrainConfig {
+    fn default() -> Self {
+        Self {
+            epochs: 5,
+            batch_words: Some(256),
+            batch_size: None,
+            max_batch_subwords: 2048,
+            lr: 6e-5,
+            crf_lr: None,
+            weight_decay: 0.01,
+            warmup: 0.1,
+            schedule: Schedule::Linear,
+            clip: Some(1.0),
+            label_smoothing: 0.0,
+            patience: None,
+            keep: Keep::Best,
+            precision: Precision::F32,
+            checkpoint_minutes: 5.0,
+        }
+    }
+}
+
+/// How much goes into one optimizer step.
+#[derive(Clone, Copy, Debug)]
+pub enum StepSize {
+    Words(usize),
+    Examples(usize),
+}
+
+impl TrainConfig {
+    pub fn step_size(&self) -> StepSize {
+        match (self.batch_size, self.batch_words) {
+            (None, Some(words)) => StepSize::Words(words),
+            (examples, _) => StepSize::Examples(examples.unwrap_or(1)),
+        }
+    }
+
+    /// The CRF's learning rate as a multiple of the scheduled one.
+    pub fn crf_rate_factor(&self) -> f64 {
+        self.crf_lr.map_or(5.0, |rate| rate / self.lr)
+    }
+}
+
+macro_rules! choices {
+    ($($(#[$doc:meta])* $name:ident { $($variant:ident),+ })+) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(rename_all = "kebab-case")]
+        pub enum $name { $($variant),+ }
+    )+};
+}
+
+choices! {
+    Kind { Finetune }
+    Head { Softmax, Crf }
+    /// What gets a score and a tag: each word (at its first subword), or each subword.
+    Unit { Words, Subwords }
+    /// How a softmax head's scores become tags.
+    Decode { Argmax, Constrained }
+    ContextMode { Sentence, Window, Document }
+    /// What the learning rate does after warming up.
+    Schedule { Linear, Constant }
+    /// Which epoch's weights become the model.
+    Keep { Best, Last }
+    /// The number format of matrix products.
+    Precision { F32, Bf16 }
+}

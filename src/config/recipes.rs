@@ -1,0 +1,31 @@
+//! The files of `configs/`, built into the binary.
+
+macro_rules! recipes {
+    ($($name:literal),+ $(,)?) => {
+        &[$(($name, include_str!(concat!("../../configs/", $name, ".toml")))),+]
+    };
+}
+
+const RECIPES: &[(&str, &str)] = recipes![
+    "sample",
+    "sentence",
+    "sentence-crf",
+    "document",
+    "document-crf",
+    "published-sentence",
+    "published-sentence-crf",
+    "published-document",
+    "published-document-crf",
+];
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    RECIPES.iter().map(|(name, _)| *name)
+}
+
+/// Takes `document`, `document.toml` or `configs/document.toml`.
+pub fn find(name: &str) -> Option<&'static str> {
+    let name = name.strip_prefix("configs/").unwrap_or(name);
+    let name = name.strip_suffix(".toml").unwrap_or(name);
+    let found = RECIPES.iter().find(|(known, _)| *known == name);
+    found.map(|(_, text)| *text)
+}

@@ -1,0 +1,135 @@
+use super::*;
+use crate::error::Result;
+
+fn set(assignments: &[&str]) -> Result<Config> {
+    Config::default().layered(&[Layer::assignments(assignments)?])
+}
+
+fn recipe(name: &str) -> Config {
+    Config::default()
+        .layered(&[Layer::built_in(name).unwrap()])
+        .unwrap()
+}
+
+#[test]
+fn later_layers_win_and_values_keep_their_types() {
+    let file =
+        Layer::from_toml("f", "seed = 3\n[train]\nlr = 1\nclip = 'none'\nepochs = 9").unwrap();
+    let flags =
+        Layer::assignments(&["train.epochs=2", "model.encoder=123", "train.warmup=.5"]).unwrap();
+    let Config {
+        seed, model, train, ..
+    } = Config::default().layered(&[file, flags]).unwrap();
+    assert_eq!((seed, &*model.encoder), (3, "123"));
+    assert_eq!(
+        (train.lr, train.clip, train.epochs, train.warmup),
+        (1.0, None, 2, 0.5)
+    );
+}
+
+#[test]
+fn setting_one_step_size_unsets_the_other() {
+    let by_examples = set(&["train.batch_size=1"]).unwrap();
+    assert!(matches!(
+        by_examples.train.step_size(),
+        StepSize::Examples(1)
+    ));
+    let by_words = by_examples.layered(&[Layer::assignments(&["train.batch_words=99"]).unwrap()]);
+    assert!(matches!(
+        by_words.unwrap().train.step_size(),
+        StepSize::Words(99)
+    ));
+}
+
+#[test]
+fn an_unknown_key_gets_the_nearest_one() {
+    for (typed, meant) in [
+        ("train.epoch", "train.epochs"),
+        ("lr", "train.lr"),
+        ("model.mode", "context.mode"),
+    ] {
+        let error = set(&[&format!("{typed}=1")]).unwrap_err();
+        assert_eq!(
+            error.to_string(),
+            format!("--set {typed}=1: `{typed}` is not a setting")
+        );
+        assert!(
+            error
+                .hint()
+                .unwrap()
+                .starts_with(&format!("did you mean `{meant}`?"))
+        );
+    }
+}
+
+#[test]
+fn a_bad_value_is_refused_with_its_key() {
+    for (assignments, cause) in [
+        (
+            &["train.epochs=2.5"][..],
+            "`train.epochs`: invalid type: floating point `2.5`, expected a whole number",
+        ),
+        (&["train.epochs=-1"], "expected a whole number, 0 or more"),
+        (
+            &["train.epochs=0"],
+            "`train.epochs` is 0, and must be from 1 to 1000",
+        ),
+        (&["train.lr=nan"], "expected a number"),
+        (&["train.warmup=100"], "a share of all steps"),
+        (
+            &["model.head=lstm"],
+            "unknown choice `lstm`, expected `softmax` or `crf`",
+        ),
+        (
+            &["model.head=crf", "train.label_smoothing=0.1"],
+            "label smoothing is not defined for a CRF",
+        ),
+        (
+            &["train.batch_size=1", "train.batch_words=9"],
+            "both `train.batch_words` and",
+        ),
+        (&["data.test=x"], "no training file"),
+        (&["seed"], "no `=`"),
+    ] {
+        let message = set(assignments).unwrap_err().to_string();
+        assert!(message.contains(cause), "{message}");
+    }
+    let message = Layer::from_toml("my.toml", "[train]\nlr = = 1")
+        .unwrap_err()
+        .to_string();
+    assert!(
+        message.starts_with("my.toml: ") && message.contains("line 2"),
+        "{message}"
+    );
+}
+
+#[test]
+fn every_file_in_configs_is_a_valid_built_in_recipe() {
+    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/configs")).unwrap();
+    let recipes: Vec<Config> = files
+        .map(|file| recipe(file.unwrap().file_name().to_str().unwrap()))
+        .collect();
+    assert_eq!(recipes.len(), recipes::names().count());
+}
+
+#[test]
+fn our_four_cells_differ_only_in_context_and_head() {
+    for name in ["sentence", "sentence-crf", "document", "document-crf"] {
+        let mut cell = recipe(name);
+        assert_eq!(cell.model.head == Head::Crf, name.ends_with("crf"));
+        assert_eq!(
+            cell.context.mode == ContextMode::Sentence,
+            name.starts_with("sentence")
+        );
+        (cell.model.head, cell.context.mode) = (Head::Softmax, ContextMode::Document);
+        assert_eq!(cell, Config::default());
+    }
+}
+
+#[test]
+fn the_manual_lists_every_setting() {
+    let manual = include_str!("../../docs/settings.md");
+    for key in flatten(&Config::default().to_json()).keys() {
+        assert!(manual.contains(&format!("| `{key}` |")), "{key}");
+    }
+}

@@ -1,0 +1,102 @@
+//! Settings that are out of range, or at odds with each other.
+
+use super::{Config, ContextMode, Head, Keep, Unit};
+use crate::error::{Error, ErrorKind, Result};
+
+impl Config {
+    pub(super) fn validate(&self) -> Result<()> {
+        self.check_ranges()?;
+        self.check_agreement()
+    }
+
+    fn check_ranges(&self) -> Result<()> {
+        type Rule = (fn(f64) -> bool, &'static str);
+        const POSITIVE: Rule = (|value| value > 0.0, "above 0");
+        const NOT_NEGATIVE: Rule = (|value| value >= 0.0, "0 or more");
+        const SHARE: Rule = (
+            |value| (0.0..1.0).contains(&value),
+            "at least 0 and below 1",
+        );
+        let rules: [(&str, Rule); 14] = [
+            ("model.dropout", SHARE),
+            ("context.max_subwords", (|value| value >= 8.0, "8 or more")),
+            (
+                "train.epochs",
+                (|value| (1.0..=1000.0).contains(&value), "from 1 to 1000"),
+            ),
+            ("train.batch_words", POSITIVE),
+            ("train.batch_size", POSITIVE),
+            ("train.max_batch_subwords", POSITIVE),
+            ("train.lr", POSITIVE),
+            ("train.crf_lr", NOT_NEGATIVE),
+            ("train.weight_decay", NOT_NEGATIVE),
+            (
+                "train.warmup",
+                (SHARE.0, "a share of all steps, at least 0 and below 1"),
+            ),
+            ("train.clip", (POSITIVE.0, "above 0, or none")),
+            ("train.label_smoothing", SHARE),
+            ("train.patience", (POSITIVE.0, "above 0, or none")),
+            ("train.checkpoint_minutes", NOT_NEGATIVE),
+        ];
+        let values = super::flatten(&self.to_json());
+        for (key, (holds, range)) in rules {
+            if let Some(value) = values[key].as_f64().filter(|&value| !holds(value)) {
+                let message = format!("`{key}` is {value}, and must be {range}");
+                return Err(Error::new(ErrorKind::Settings, message));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_agreement(&self) -> Result<()> {
+        let Self {
+            data,
+            model,
+            context,
+            train,
+            ..
+        } = self;
+        let conflicts = [
+            (
+                model.head == Head::Crf && train.label_smoothing > 0.0,
+                "label smoothing is not defined for a CRF",
+                "set train.label_smoothing=0, or model.head=softmax",
+            ),
+            (
+                model.head != Head::Crf && model.crf_over == Unit::Subwords,
+                "`model.crf_over` is subwords, but the head is not a CRF",
+                "set model.head=crf, or model.crf_over=words",
+            ),
+            (
+                context.cross_documents && context.mode != ContextMode::Window,
+                "`context.cross_documents` applies only to windows",
+                "set context.mode=window, or context.cross_documents=false",
+            ),
+            (
+                train.batch_words.is_none() && train.batch_size.is_none(),
+                "a step has no size",
+                "set train.batch_words or train.batch_size",
+            ),
+            (
+                train.patience.is_some() && train.keep == Keep::Last,
+                "`train.patience` waits for a better epoch, but `train.keep` is last",
+                "set train.patience=none, or train.keep=best",
+            ),
+            (
+                data.train.is_none() && (data.dev.is_some() || data.test.is_some()),
+                "there is a dev or test file, but no training file",
+                "name one with --set data.train=FILE",
+            ),
+            (
+                data.train_on_dev && data.train.is_some() && data.dev.is_none(),
+                "`data.train_on_dev` is set, but there is no dev file",
+                "name one with --set data.dev=FILE",
+            ),
+        ];
+        match conflicts.into_iter().find(|(holds, ..)| *holds) {
+            Some((_, what, mend)) => Err(Error::new(ErrorKind::Settings, what).with_hint(mend)),
+            None => Ok(()),
+        }
+    }
+}

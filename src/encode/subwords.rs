@@ -1,0 +1,201 @@
+//! Splitting words into subwords.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::Path;
+
+use tokenizers::{PreTokenizerWrapper, Tokenizer};
+
+use crate::config::Unit;
+use crate::corpus::{Corpus, Document};
+use crate::error::{Error, ErrorKind, Result};
+use crate::files;
+
+/// A longer word keeps only this many subwords, so that it cannot crowd out its context.
+const MOST_SUBWORDS_IN_A_WORD: usize = 128;
+/// Enough for those subwords, and few enough for any tokenizer's regular expression.
+const MOST_BYTES_IN_A_WORD: usize = 8192;
+
+#[derive(Clone)]
+pub struct Subworder {
+    tokenizer: Tokenizer,
+    leading_space: bool,
+    /// The ids before and after every example.
+    frame: [u32; 2],
+    unknown: u32,
+    /// Ids with a meaning of their own, which no text may produce.
+    control: Vec<u32>,
+}
+
+impl Subworder {
+    pub fn load(path: &Path, leading_space: bool) -> Result<Self> {
+        let damaged = |cause| files::damaged(path, cause);
+        let mut tokenizer = Tokenizer::from_file(path).map_err(damaged)?;
+        tokenizer
+            .with_truncation(None)
+            .map_err(damaged)?
+            .with_padding(None);
+        tokenizer.set_encode_special_tokens(true);
+        // Saved with the model, this makes transformers treat pre-split words as we do.
+        if let Some(&PreTokenizerWrapper::ByteLevel(bytes)) = tokenizer.get_pre_tokenizer() {
+            tokenizer.with_pre_tokenizer(Some(bytes.add_prefix_space(leading_space)));
+        }
+        let nothing = tokenizer.encode_fast("", true).map_err(damaged)?;
+        let unknown = ["[UNK]", "<unk>"]
+            .iter()
+            .find_map(|name| tokenizer.token_to_id(name));
+        let (&[first, last], Some(unknown)) = (nothing.get_ids(), unknown) else {
+            let message = format!("{} is not an encoder's tokenizer", path.display());
+            return Err(Error::new(ErrorKind::Model, message).with_hint(
+                "it must put one token before and one after a text, and have [UNK] or <unk>",
+            ));
+        };
+        let added = tokenizer.get_added_tokens_decoder().into_iter();
+        let control = added.filter(|(id, token)| token.special && *id != unknown);
+        let control = control.map(|(id, _)| id).collect();
+        Ok(Self {
+            tokenizer,
+            leading_space,
+            frame: [first, last],
+            unknown,
+            control,
+        })
+    }
+
+    /// One more than the highest id that it can give.
+    pub fn id_count(&self) -> usize {
+        let highest = self.tokenizer.get_vocab(true).into_values().max();
+        highest.map_or(0, |id| id as usize + 1)
+    }
+
+    /// The contents of `tokenizer.json` and `tokenizer_config.json`.
+    pub fn to_files(&self, max_subwords: usize) -> Result<(String, serde_json::Value)> {
+        let token = |id| self.tokenizer.id_to_token(id);
+        let padding = ["[PAD]", "<pad>"].into_iter();
+        let settings = serde_json::json!({
+            "tokenizer_class": "PreTrainedTokenizerFast",
+            "add_prefix_space": self.leading_space,
+            "split_special_tokens": true,
+            "model_max_length": max_subwords,
+            "model_input_names": ["input_ids", "attention_mask"],
+            "cls_token": token(self.frame[0]),
+            "sep_token": token(self.frame[1]),
+            "unk_token": token(self.unknown),
+            "pad_token": padding.rev().find(|name| self.tokenizer.token_to_id(name).is_some()),
+        });
+        Ok((self.tokenizer.to_string(false).map_err(failed)?, settings))
+    }
+
+    /// At least one subword, and never a control id.
+    fn split(&self, word: &str) -> Result<Vec<u32>> {
+        let word = &word[..word.floor_char_boundary(MOST_BYTES_IN_A_WORD)];
+        let text = if self.leading_space {
+            format!(" {word}")
+        } else {
+            word.to_owned()
+        };
+        let encoding = self.tokenizer.encode_fast(text, false).map_err(failed)?;
+        let harmless = |id: &u32| {
+            if self.control.contains(id) {
+                self.unknown
+            } else {
+                *id
+            }
+        };
+        let ids: Vec<u32> = encoding.get_ids().iter().map(harmless).collect();
+        Ok(if ids.is_empty() {
+            vec![self.unknown]
+        } else {
+            ids
+        })
+    }
+
+    /// No word gets more than `room` subwords.
+    pub fn encode<'a>(
+        &self,
+        documents: impl IntoIterator<Item = &'a Document>,
+        room: usize,
+    ) -> Result<Encoded> {
+        let mut known: HashMap<&str, Vec<u32>> = HashMap::new();
+        let mut encoded = Encoded {
+            ids: Vec::new(),
+            offsets: vec![0],
+            sentences: Vec::new(),
+            documents: Vec::new(),
+            frame: self.frame,
+        };
+        for document in documents {
+            let document_start = encoded.word_count();
+            for sentence in &document.sentences {
+                let sentence_start = encoded.word_count();
+                for word in sentence.words() {
+                    if !known.contains_key(word.text.as_str()) {
+                        let mut ids = self.split(&word.text)?;
+                        ids.truncate(room.min(MOST_SUBWORDS_IN_A_WORD));
+                        known.insert(&word.text, ids);
+                    }
+                    encoded.ids.extend(&known[word.text.as_str()]);
+                    encoded.offsets.push(encoded.ids.len());
+                }
+                encoded.sentences.push(sentence_start..encoded.word_count());
+            }
+            encoded.documents.push(document_start..encoded.word_count());
+        }
+        Ok(encoded)
+    }
+
+    /// How many subwords a corpus has, and how many of its words are split.
+    pub fn count(&self, corpus: &Corpus) -> Result<(usize, usize)> {
+        let encoded = self.encode(&corpus.documents, usize::MAX)?;
+        let split = encoded
+            .offsets
+            .windows(2)
+            .filter(|word| word[1] - word[0] > 1);
+        Ok((encoded.ids.len(), split.count()))
+    }
+}
+
+fn failed(cause: tokenizers::Error) -> Error {
+    Error::new(ErrorKind::Model, format!("the tokenizer failed: {cause}"))
+}
+
+/// A corpus as subwords.
+#[derive(Clone, Debug)]
+pub struct Encoded {
+    pub(super) ids: Vec<u32>,
+    /// Where each word begins in `ids`, and where the last one ends.
+    pub(super) offsets: Vec<usize>,
+    /// Ranges of words.
+    pub sentences: Vec<Range<usize>>,
+    pub(super) documents: Vec<Range<usize>>,
+    pub(super) frame: [u32; 2],
+}
+
+impl Encoded {
+    pub fn word_count(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    pub fn subwords(&self, words: &Range<usize>) -> Range<usize> {
+        self.offsets[words.start]..self.offsets[words.end]
+    }
+
+    /// The numbers of what is scored for these words: of the words, or of their subwords.
+    pub fn positions(&self, words: &Range<usize>, unit: Unit) -> Range<usize> {
+        match unit {
+            Unit::Words => words.clone(),
+            Unit::Subwords => self.subwords(words),
+        }
+    }
+
+    /// The sentences that have a word in `words`.
+    pub(super) fn sentences_in(&self, words: &Range<usize>) -> &[Range<usize>] {
+        let first = self
+            .sentences
+            .partition_point(|sentence| sentence.end <= words.start);
+        let end = self
+            .sentences
+            .partition_point(|sentence| sentence.start < words.end);
+        &self.sentences[first..end]
+    }
+}

@@ -1,0 +1,42 @@
+//! The training loss, for either head.
+
+use burn::tensor::Tensor;
+use burn::tensor::activation::log_softmax;
+
+use super::Network;
+use crate::backend::{Fused, Matrix, matrix};
+use crate::encode::{Batch, TagSet};
+
+/// What a network is trained towards.
+#[derive(Clone, Debug)]
+pub struct Objective {
+    pub tags: TagSet,
+    /// The gold tag of every position of the corpus.
+    pub gold: Vec<usize>,
+    /// The share of each target that is spread evenly over all tags.
+    pub label_smoothing: f32,
+}
+
+impl Objective {
+    /// The sum, not the mean, over the batch: `[1]`. `scores`: `[scored, tags]`.
+    pub fn loss<B: Fused>(
+        &self,
+        network: &Network<B>,
+        scores: Matrix<B>,
+        batch: &Batch,
+    ) -> Tensor<B, 1> {
+        let gold: Vec<usize> = batch.positions.iter().map(|&at| self.gold[at]).collect();
+        if let Some(crf) = &network.crf {
+            return crf.loss(scores, &gold, &batch.chains, &self.tags);
+        }
+        let [rows, tags] = scores.dims();
+        // Filler rows keep a target of all zeros.
+        let mut targets = vec![0.0; rows * tags];
+        for (target, gold) in targets.chunks_exact_mut(tags).zip(gold) {
+            target.fill(self.label_smoothing / tags as f32);
+            target[gold] += 1.0 - self.label_smoothing;
+        }
+        let targets = matrix(targets, tags, &scores.device());
+        -(log_softmax(scores, 1) * targets).sum()
+    }
+}

@@ -1,0 +1,3 @@
+mod crf;
+mod loading;
+mod real;

@@ -1,0 +1,88 @@
+//! A trained model, ready to tag.
+
+mod folder;
+mod tagging;
+#[cfg(test)]
+mod tests;
+
+pub use folder::{Blueprint, Manifest, open_weights};
+pub use tagging::{Scorer, Tagging};
+
+use crate::backend::{Device, Job, Kernels};
+use crate::config::ContextConfig;
+use crate::corpus::{Document, Tag};
+use crate::error::Result;
+use crate::hub::ModelFiles;
+use crate::model::{Loader, Network, Start};
+use crate::monitor::Monitor;
+
+pub struct Tagger {
+    blueprint: Blueprint,
+    network: Box<dyn Scorer>,
+    device: Device,
+}
+
+impl Tagger {
+    /// `name` is a run's folder, or such a folder's name on the hub.
+    pub fn load(name: &str, device: &Device, monitor: &Monitor) -> Result<Self> {
+        Self::from_files(&folder::find(name, monitor)?, device)
+    }
+
+    pub fn from_files(files: &ModelFiles, device: &Device) -> Result<Self> {
+        let blueprint = Blueprint::read(files, Manifest::read(files)?)?;
+        let network = device.run(Load {
+            files,
+            blueprint: &blueprint,
+        })?;
+        Ok(Self {
+            blueprint,
+            network,
+            device: device.clone(),
+        })
+    }
+
+    /// At first, the context that the model was trained with.
+    pub fn context_mut(&mut self) -> &mut ContextConfig {
+        &mut self.blueprint.manifest.context
+    }
+
+    /// The entity types that it can find.
+    pub fn types(&self) -> impl Iterator<Item = &str> {
+        let tags = self.blueprint.manifest.labels.iter();
+        tags.filter_map(|tag| tag.strip_prefix("B-"))
+    }
+
+    /// A tag for each word of each sentence, as the head emits it.
+    pub fn tag(&self, documents: &[Document], monitor: &Monitor) -> Result<Vec<Vec<Tag>>> {
+        let tagging = Tagging::new(&self.blueprint, documents)?;
+        self.device
+            .enter(|| tagging.run(self.network.as_ref(), monitor))
+    }
+}
+
+struct Load<'a> {
+    files: &'a ModelFiles,
+    blueprint: &'a Blueprint,
+}
+
+impl Job for Load<'_> {
+    type Output = Box<dyn Scorer>;
+
+    fn run<B: Kernels>(self, device: &B::Device) -> Result<Self::Output> {
+        let Blueprint {
+            encoder,
+            manifest,
+            tags,
+            ..
+        } = self.blueprint;
+        let weights = open_weights(self.files)?;
+        let loader = Loader::<B>::new(&weights, device);
+        Ok(Box::new(Network::load(
+            loader,
+            encoder,
+            manifest.head,
+            tags,
+            Start::Trained,
+        )?))
+    }
+}

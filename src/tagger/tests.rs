@@ -1,0 +1,148 @@
+use burn::backend::{Flex, NdArray};
+
+use super::*;
+use crate::backend::testing::{assert_close, on_every_backend, tolerance};
+use crate::corpus::Corpus;
+use crate::testing::{Tiny, corpus, fixture_corpus};
+
+on_every_backend!(logits_match_pytorch_packed_and_alone);
+
+fn scores(tiny: &Tiny, network: &dyn Scorer, documents: &[Document]) -> Vec<f32> {
+    let tagging = Tagging::new(&tiny.blueprint, documents).unwrap();
+    tagging.scores(network, &Monitor::silent()).unwrap()
+}
+
+fn tags(tiny: &Tiny, corpus: &Corpus) -> Vec<Vec<Tag>> {
+    let tagging = Tagging::new(&tiny.blueprint, &corpus.documents).unwrap();
+    tagging
+        .run(
+            &tiny.network::<Flex>(&Default::default()),
+            &Monitor::silent(),
+        )
+        .unwrap()
+}
+
+fn is_well_formed(tags: &[Tag]) -> bool {
+    let before = [&Tag::Outside].into_iter().chain(tags);
+    before
+        .zip(tags)
+        .all(|(before, tag)| !matches!(tag, Tag::Inside(_)) || before.label() == tag.label())
+}
+
+fn logits_match_pytorch_packed_and_alone<B: Kernels>(device: &B::Device) {
+    let corpus = fixture_corpus();
+    for head in Tiny::HEADS {
+        let tiny = Tiny::new(head, &[]);
+        let network = tiny.network::<B>(device);
+        let expected = tiny
+            .expected()
+            .read("logits", &[corpus.word_count(), 9])
+            .unwrap();
+        let packed = scores(&tiny, &network, &corpus.documents);
+        let alone = corpus
+            .documents
+            .chunks(1)
+            .flat_map(|one| scores(&tiny, &network, one));
+        assert_close("packed", &packed, &expected, tolerance::<B>(device));
+        assert_close(
+            "alone",
+            &alone.collect::<Vec<_>>(),
+            &expected,
+            tolerance::<B>(device),
+        );
+    }
+}
+
+#[test]
+fn context_does_not_leak_between_documents() {
+    let tiny = Tiny::new("softmax", &[]);
+    let network = tiny.network::<Flex>(&Default::default());
+    let of = |text: &str| scores(&tiny, &network, &corpus(text).documents);
+    let alone = of("Jordan agreed .");
+    assert_eq!(of("Jordan agreed . || The river rose .")[..27], alone);
+    assert_eq!(of("The river rose . || Jordan agreed .")[36..], alone);
+    assert_ne!(of("Jordan agreed . | The river rose .")[..27], alone);
+}
+
+#[test]
+fn two_words_beside_a_long_example_score_as_they_do_alone() {
+    let tiny = Tiny::new("softmax", &[]);
+    let network = tiny.network::<NdArray>(&Default::default());
+    let of = |text: &str| scores(&tiny, &network, &corpus(text).documents);
+    let together = of(&format!("Oslo won || {}", ["the"; 254].join(" ")));
+    assert_close("scores", &together[..18], &of("Oslo won"), 1e-5);
+}
+
+#[test]
+fn no_length_truncates_a_sentence() {
+    let rain = corpus(&format!(
+        "{} Mira/B-PER Okafor/I-PER",
+        ["rain"; 9000].join(" ")
+    ));
+    let huge_word = corpus(&format!("a {} b", "z".repeat(20_000)));
+    for limit in ["context.max_subwords=16", "context.max_subwords=512"] {
+        for head in Tiny::HEADS {
+            let tiny = Tiny::new(head, &[limit]);
+            let [rain, huge_word] = [&rain, &huge_word].map(|corpus| tags(&tiny, corpus).concat());
+            assert_eq!((rain.len(), huge_word.len()), (9002, 3));
+            assert!(head != "crf" || is_well_formed(&rain));
+        }
+    }
+}
+
+/// Scores the two words numbered 5 and 6 as a person, from whichever window supervises them.
+struct PersonAtFive;
+
+impl Scorer for PersonAtFive {
+    fn batch_subwords(&self) -> usize {
+        1
+    }
+
+    fn score(&self, batch: crate::encode::Batch) -> Vec<f32> {
+        let scores = |&word: &usize| {
+            (0..9).map(move |tag| f32::from([(5, 7), (6, 8)].contains(&(word, tag))))
+        };
+        batch.positions.iter().flat_map(scores).collect()
+    }
+
+    fn crf_scores(&self, tags: &crate::encode::TagSet) -> Option<crate::model::PathScores> {
+        Some(crate::model::PathScores::constraints(tags))
+    }
+}
+
+#[test]
+fn an_entity_on_a_seam_appears_once() {
+    // Six words fill a window, so the seam falls between words 5 and 6.
+    let tiny = Tiny::new("crf", &["context.max_subwords=8", "context.overlap=0"]);
+    let tagging = Tagging::new(&tiny.blueprint, &corpus(&["the"; 12].join(" ")).documents).unwrap();
+    let tags = tagging.run(&PersonAtFive, &Monitor::silent()).unwrap();
+    let person = crate::corpus::Entity {
+        start: 5,
+        end: 7,
+        label: "PER".into(),
+    };
+    assert_eq!(crate::corpus::entities_from_tags(&tags[0]), [person]);
+}
+
+#[test]
+fn every_head_makes_one_decision_a_word_and_constraints_keep_it_well_formed() {
+    let corpus = fixture_corpus();
+    for (head, change, constrained) in [
+        ("softmax", "model.decode=argmax", false),
+        ("softmax", "model.decode=constrained", true),
+        ("crf", "model.crf_over=words", true),
+        ("crf", "model.crf_over=subwords", true),
+    ] {
+        let tags = tags(&Tiny::new(head, &[change]), &corpus);
+        assert!(
+            tags.iter()
+                .map(Vec::len)
+                .eq(corpus.sentences().map(|sentence| sentence.words().len()))
+        );
+        assert_eq!(
+            tags.iter().all(|tags| is_well_formed(tags)),
+            constrained,
+            "{change}"
+        );
+    }
+}

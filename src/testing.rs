@@ -1,0 +1,97 @@
+//! The tiny models that `tests/fixtures/models/make.py` makes, and small corpora.
+
+use std::path::{Path, PathBuf};
+
+use crate::config::{Config, Layer};
+use crate::corpus::{Corpus, ReadOptions};
+use crate::encode::TagSet;
+use crate::hub::ModelFiles;
+use crate::model::WeightFile;
+use crate::tagger::{Blueprint, Manifest};
+
+pub fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/fixtures/models")
+        .join(name)
+}
+
+pub fn fixture_corpus() -> Corpus {
+    Corpus::read(&fixture("corpus.conll"), &ReadOptions::default()).unwrap()
+}
+
+/// `word/TAG` or a bare word tagged `O`; `|` ends a sentence and `||` a document.
+pub fn corpus(text: &str) -> Corpus {
+    let line = |word: &str| match (word, word.rsplit_once('/')) {
+        ("|", _) => "\n".to_owned(),
+        ("||", _) => "\n-DOCSTART- O\n\n".to_owned(),
+        (_, Some((word, tag))) if tag.contains('-') => format!("{word} {tag}\n"),
+        _ => format!("{word} O\n"),
+    };
+    let lines: String = ["||"]
+        .into_iter()
+        .chain(text.split(' '))
+        .map(line)
+        .collect();
+    Corpus::parse("test", &lines, &ReadOptions::default()).unwrap()
+}
+
+/// One of the tiny models, `softmax` or `crf`, with the settings that PyTorch trained it with.
+pub struct Tiny {
+    pub config: Config,
+    pub files: ModelFiles,
+    pub blueprint: Blueprint,
+}
+
+impl Tiny {
+    pub const HEADS: [&str; 2] = ["softmax", "crf"];
+
+    pub fn new(head: &str, changes: &[&str]) -> Self {
+        let recipe = [
+            &format!("model.encoder={}", fixture(head).display()),
+            &format!("model.head={head}"),
+            &format!(
+                "train.label_smoothing={}",
+                if head == "crf" { 0.0 } else { 0.1 }
+            ),
+            "train.epochs=5",
+            "train.batch_size=4",
+            "train.lr=1e-3",
+            "train.crf_lr=2e-2",
+            "train.weight_decay=0.5",
+            "train.warmup=0.4",
+            "train.clip=0.5",
+        ];
+        let layers = [&recipe[..], changes].map(|layer| Layer::assignments(layer).unwrap());
+        let config = Config::default().layered(&layers).unwrap();
+        let files = ModelFiles::local(&fixture(head), &[]).unwrap();
+        let tags = TagSet::of_types(["LOC", "MISC", "ORG", "PER"].map(str::to_owned));
+        let blueprint = Blueprint::read(&files, Manifest::new(&config, &tags)).unwrap();
+        Self {
+            config,
+            files,
+            blueprint,
+        }
+    }
+
+    pub fn network<B: crate::backend::Fused>(
+        &self,
+        device: &B::Device,
+    ) -> crate::model::Network<B> {
+        use crate::model::{Loader, Network, Start};
+        let weights = crate::tagger::open_weights(&self.files).unwrap();
+        let Blueprint { encoder, tags, .. } = &self.blueprint;
+        Network::load(
+            Loader::new(&weights, device),
+            encoder,
+            self.config.model.head,
+            tags,
+            Start::Trained,
+        )
+        .unwrap()
+    }
+
+    /// What PyTorch computed on [`fixture_corpus`].
+    pub fn expected(&self) -> WeightFile {
+        WeightFile::open(&self.files.path("expected.safetensors")).unwrap()
+    }
+}

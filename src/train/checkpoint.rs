@@ -1,0 +1,90 @@
+//! All that a run needs to go on, in one file, so that one rename replaces it whole.
+//!
+//! It holds no random state: order and dropout are functions of the seed and the step.
+
+use std::path::Path;
+
+use burn::tensor::backend::Backend;
+use serde::{Deserialize, Serialize};
+
+use super::record::{EpochRecord, FORMAT_VERSION, Identity};
+use crate::error::Result;
+use crate::files;
+use crate::model::{NamedTensor, WeightFile};
+
+const METADATA_KEY: &str = "burn-ner";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Progress {
+    pub steps_done: usize,
+    /// Those that are trained and scored.
+    pub epochs: Vec<EpochRecord>,
+    /// The epoch whose weights are the model, counted from 1; 0 before the first ends.
+    pub kept_epoch: usize,
+    /// The epoch under way.
+    pub tally: Tally,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Tally {
+    pub loss_sum: f64,
+    pub words: usize,
+    pub seconds: f64,
+}
+
+impl Tally {
+    pub fn mean_loss(&self) -> f64 {
+        self.loss_sum / self.words as f64
+    }
+
+    pub fn words_per_second(&self) -> f64 {
+        self.words as f64 / self.seconds.max(1e-9)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct State {
+    format_version: u32,
+    identity: Identity,
+    progress: Progress,
+}
+
+pub struct Checkpoint {
+    pub identity: Identity,
+    pub progress: Progress,
+    /// The network's parameters, and the optimizer's moments.
+    pub tensors: WeightFile,
+}
+
+impl Checkpoint {
+    pub fn open(path: &Path) -> Result<Option<Self>> {
+        let open = || {
+            let tensors = WeightFile::open(path)?;
+            let state = serde_json::from_str(tensors.metadata(METADATA_KEY).unwrap_or_default());
+            let state = state.map_err(|cause| files::damaged(path, cause))?;
+            let State {
+                identity, progress, ..
+            } = files::parse_versioned(path, state, FORMAT_VERSION)?;
+            Ok(Self {
+                identity,
+                progress,
+                tensors,
+            })
+        };
+        path.is_file().then(open).transpose()
+    }
+
+    pub fn write<B: Backend>(
+        path: &Path,
+        identity: &Identity,
+        progress: &Progress,
+        tensors: &[NamedTensor<B>],
+    ) -> Result<()> {
+        let state = serde_json::json!(State {
+            format_version: FORMAT_VERSION,
+            identity: identity.clone(),
+            progress: progress.clone(),
+        });
+        WeightFile::write(path, tensors, [METADATA_KEY, &state.to_string()])
+    }
+}

@@ -1,0 +1,171 @@
+//! Setting up Burn's `Learner` on a device.
+
+use std::fmt::Debug;
+use std::slice;
+use std::sync::{Arc, Mutex};
+
+use burn::backend::Autodiff;
+use burn::data::dataloader::batcher::Batcher;
+use burn::data::dataloader::{DataLoader, DataLoaderBuilder};
+use burn::data::dataset::InMemDataset;
+use burn::module::{AutodiffModule, Module};
+use burn::tensor::backend::Backend;
+use burn::train::logger::InMemoryMetricLogger;
+use burn::train::metric::MetricDefinition;
+use burn::train::renderer::{
+    EvaluationName, EvaluationProgress, MetricState, MetricsRenderer, MetricsRendererEvaluation,
+    MetricsRendererTraining, ProgressType, TrainingProgress,
+};
+use burn::train::{Learner, SupervisedTraining, TrainingStrategy};
+
+use super::checkpoint::{Checkpoint, Progress};
+use super::optimizer::AdamW;
+use super::plan::Plan;
+use super::schedule::RateSchedule;
+use super::step::Validation;
+use super::strategy::Strategy;
+use super::{Run, preflight};
+use crate::backend::{Job, Kernels};
+use crate::error::Result;
+use crate::model::{Loader, Network, Start};
+use crate::seed::Seed;
+use crate::tagger::{Tagging, open_weights};
+
+pub struct Training {
+    pub run: Arc<Run>,
+    pub checkpoint: Option<Checkpoint>,
+}
+
+impl Training {
+    fn load_network<B: Kernels>(&self, device: &B::Device) -> Result<Network<Autodiff<B>>> {
+        let Run {
+            config,
+            blueprint,
+            encoder_files,
+            ..
+        } = &*self.run;
+        let load = |files, start| {
+            let loader = Loader::new(files, device);
+            Network::load(
+                loader,
+                &blueprint.encoder,
+                config.model.head,
+                &blueprint.tags,
+                start,
+            )
+        };
+        match &self.checkpoint {
+            Some(checkpoint) => load(slice::from_ref(&checkpoint.tensors), Start::Trained),
+            None => {
+                let seed = Seed::new(config.seed).named("weights");
+                load(&open_weights(encoder_files)?, Start::Pretrained(seed))
+            }
+        }
+    }
+}
+
+impl Job for Training {
+    type Output = Progress;
+
+    fn run<B: Kernels>(self, device: &B::Device) -> Result<Progress> {
+        let Run {
+            config,
+            blueprint,
+            data,
+            monitor,
+            ..
+        } = &*self.run;
+        let documents: Vec<_> = data
+            .training(config)
+            .flat_map(|corpus| &corpus.documents)
+            .collect();
+        let plan = Plan::new(config, blueprint, &documents)?;
+        let dev = data
+            .held_out_dev(config)
+            .map(|dev| Tagging::new(blueprint, &dev.documents));
+        let dev = dev.transpose()?.map(|tagging| Validation {
+            tagging: Arc::new(tagging),
+            monitor: monitor.clone(),
+        });
+
+        let network = self.load_network::<B>(device)?;
+        let hardest = preflight::hardest_batches(&self.run, &plan);
+        preflight::check_disk(&self.run, network.num_params())?;
+        if !B::IS_GPU {
+            preflight::check_memory(&blueprint.encoder, network.num_params(), &hardest)?;
+        }
+        let saved = self
+            .checkpoint
+            .as_ref()
+            .map(|saved| (&saved.tensors, saved.progress.steps_done));
+        let optimizer = AdamW::new(network.valid().parameters(), &config.train, saved)?;
+        preflight::try_batches(&network, hardest);
+
+        let progress = self
+            .checkpoint
+            .map(|saved| saved.progress)
+            .unwrap_or_default();
+        let steps = plan.steps.len();
+        monitor.note(match progress.steps_done {
+            0 => format!("Training for {steps} steps."),
+            done => format!("Resuming after step {done} of {steps}."),
+        });
+        let schedule = RateSchedule::new(&config.train, steps, progress.steps_done);
+        let strategy = Arc::new(Strategy {
+            run: self.run.clone(),
+            epochs: plan.epochs,
+            optimizer: optimizer.clone(),
+            outcome: Mutex::new(Ok(progress)),
+        });
+        SupervisedTraining::new(
+            self.run.folder.path(),
+            in_order(plan.steps, device),
+            in_order(Vec::from_iter(dev), device),
+        )
+        .with_training_strategy(TrainingStrategy::Custom(strategy.clone()))
+        .with_application_logger(None)
+        .with_metric_logger(InMemoryMetricLogger::new())
+        .renderer(Silent)
+        .launch(Learner::new(network, optimizer, schedule));
+        strategy.outcome().clone()
+    }
+}
+
+/// A loader of items that are already batches.
+fn in_order<B: Backend, T: Clone + Debug + Send + Sync + 'static>(
+    items: Vec<T>,
+    device: &B::Device,
+) -> Arc<dyn DataLoader<B, T>> {
+    struct Only;
+
+    impl<B: Backend, T> Batcher<B, T, T> for Only {
+        fn batch(&self, mut items: Vec<T>, _: &B::Device) -> T {
+            items.swap_remove(0)
+        }
+    }
+
+    let builder = DataLoaderBuilder::new(Only).batch_size(1);
+    builder
+        .set_device(device.clone())
+        .build(InMemDataset::new(items))
+}
+
+/// Burn's own renderer prints. Progress goes to the run's monitor instead.
+struct Silent;
+
+impl MetricsRendererTraining for Silent {
+    fn update_train(&mut self, _: MetricState) {}
+    fn update_valid(&mut self, _: MetricState) {}
+    fn render_train(&mut self, _: TrainingProgress, _: Vec<ProgressType>) {}
+    fn render_valid(&mut self, _: TrainingProgress, _: Vec<ProgressType>) {}
+}
+
+impl MetricsRendererEvaluation for Silent {
+    fn update_test(&mut self, _: EvaluationName, _: MetricState) {}
+    fn render_test(&mut self, _: EvaluationProgress, _: Vec<ProgressType>) {}
+}
+
+impl MetricsRenderer for Silent {
+    fn manual_close(&mut self) {}
+    fn register_metric(&mut self, _: MetricDefinition) {}
+}

@@ -1,0 +1,206 @@
+//! AdamW with PyTorch's numerics, parameter groups, and clipping by the global norm.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use burn::backend::Autodiff;
+use burn::module::{Module, ModuleMapper, ModuleVisitor, Param, ParamId};
+use burn::optim::{GradientsParams, MultiGradientsParams, Optimizer};
+use burn::tensor::{Tensor, TensorData};
+
+use crate::backend::{AdamStep, Kernels, Moments};
+use crate::config::TrainConfig;
+use crate::error::Result;
+use crate::model::{CRF_PREFIX, NamedTensor, Network, Parameter, WeightFile};
+
+/// What a checkpoint puts before a parameter's name for each of its moments.
+const MOMENT_PREFIXES: [&str; 2] = ["adamw.first.", "adamw.second."];
+
+/// Clones share their state, because the `Learner` keeps its optimizer to itself and a checkpoint
+/// has to read it.
+#[derive(Clone)]
+pub struct AdamW<B: Kernels>(Arc<Mutex<State<B>>>);
+
+struct State<B: Kernels> {
+    slots: HashMap<ParamId, Slot<B>>,
+    clip: Option<f64>,
+    updates: usize,
+}
+
+struct Slot<B: Kernels> {
+    name: String,
+    rate_factor: f64,
+    weight_decay: f64,
+    moments: Moments<B>,
+}
+
+impl<B: Kernels> AdamW<B> {
+    /// `saved` is a checkpoint's tensors, and how many updates they have had.
+    pub fn new(
+        parameters: Vec<Parameter<B>>,
+        config: &TrainConfig,
+        saved: Option<(&WeightFile, usize)>,
+    ) -> Result<Self> {
+        let mut slots = HashMap::new();
+        for Parameter { id, tensor } in parameters {
+            let [first, second] = MOMENT_PREFIXES.map(|prefix| -> Result<_> {
+                let Some((file, _)) = saved else {
+                    return Ok(tensor.values.zeros_like());
+                };
+                let shape = tensor.values.dims();
+                let values = file.read(&format!("{prefix}{}", tensor.name), &shape)?;
+                Ok(Tensor::from_data(
+                    TensorData::new(values, shape),
+                    &tensor.values.device(),
+                ))
+            });
+            // Biases and norms are the vectors. They and the CRF do not decay.
+            let is_crf = tensor.name.starts_with(CRF_PREFIX);
+            let decays = tensor.shape.len() > 1 && !is_crf;
+            let slot = Slot {
+                name: tensor.name,
+                rate_factor: if is_crf {
+                    config.crf_rate_factor()
+                } else {
+                    1.0
+                },
+                weight_decay: if decays { config.weight_decay } else { 0.0 },
+                moments: Moments {
+                    first: first?,
+                    second: second?,
+                },
+            };
+            slots.insert(id, slot);
+        }
+        let updates = saved.map_or(0, |(_, updates)| updates);
+        Ok(Self(Arc::new(Mutex::new(State {
+            slots,
+            clip: config.clip,
+            updates,
+        }))))
+    }
+
+    fn state(&self) -> MutexGuard<'_, State<B>> {
+        self.0.lock().expect("a panic in a step ends the run")
+    }
+
+    pub fn tensors(&self) -> Vec<NamedTensor<B>> {
+        let state = self.state();
+        let tensors = state.slots.values().flat_map(|slot| {
+            let moments = [&slot.moments.first, &slot.moments.second];
+            MOMENT_PREFIXES
+                .into_iter()
+                .zip(moments)
+                .map(|(prefix, values)| NamedTensor {
+                    name: format!("{prefix}{}", slot.name),
+                    shape: values.dims().to_vec(),
+                    values: values.clone(),
+                })
+        });
+        tensors.collect()
+    }
+}
+
+impl<B: Kernels> Optimizer<Network<Autodiff<B>>, Autodiff<B>> for AdamW<B> {
+    /// Checkpoints hold [`Self::tensors`] instead, since the format of Burn's records moves.
+    type Record = ();
+
+    fn step(
+        &mut self,
+        rate: f64,
+        network: Network<Autodiff<B>>,
+        grads: GradientsParams,
+    ) -> Network<Autodiff<B>> {
+        let mut state = self.state();
+        state.updates += 1;
+        // The factor stays on the device, so that a GPU is not kept waiting for the host.
+        let grad_scale = match state.clip {
+            Some(most) => {
+                let mut squares = Squares {
+                    grads: &grads,
+                    sums: Vec::new(),
+                };
+                network.visit(&mut squares);
+                let norm = Tensor::cat(squares.sums, 0).sum().sqrt();
+                ((norm + 1e-6).recip() * most).clamp_max(1.0)
+            }
+            None => Tensor::ones([1], &network.device()),
+        };
+        network.map(&mut Update {
+            state: &mut state,
+            grads,
+            grad_scale,
+            rate,
+        })
+    }
+
+    fn step_multi(
+        &mut self,
+        _: f64,
+        _: Network<Autodiff<B>>,
+        _: MultiGradientsParams,
+    ) -> Network<Autodiff<B>> {
+        unreachable!("only Burn's multi-device strategy calls this, and ours uses one device")
+    }
+
+    fn to_record(&self) {}
+
+    fn load_record(self, (): ()) -> Self {
+        self
+    }
+}
+
+struct Squares<'a, B: Kernels> {
+    grads: &'a GradientsParams,
+    sums: Vec<Tensor<B, 1>>,
+}
+
+impl<B: Kernels> ModuleVisitor<Autodiff<B>> for Squares<'_, B> {
+    fn visit_float<const D: usize>(&mut self, parameter: &Param<Tensor<Autodiff<B>, D>>) {
+        let grad = self.grads.get::<B, D>(parameter.id);
+        self.sums
+            .extend(grad.map(|grad| B::sum_of_squares(grad.reshape([-1]))));
+    }
+}
+
+struct Update<'a, B: Kernels> {
+    state: &'a mut State<B>,
+    grads: GradientsParams,
+    grad_scale: Tensor<B, 1>,
+    rate: f64,
+}
+
+impl<B: Kernels> ModuleMapper<Autodiff<B>> for Update<'_, B> {
+    fn map_float<const D: usize>(
+        &mut self,
+        parameter: Param<Tensor<Autodiff<B>, D>>,
+    ) -> Param<Tensor<Autodiff<B>, D>> {
+        let id = parameter.id;
+        let grad = self
+            .grads
+            .remove::<B, D>(id)
+            .expect("every parameter takes part in the loss");
+        // Taken out of the map so that the moments are not shared, and can be updated in place.
+        let mut slot = self
+            .state
+            .slots
+            .remove(&id)
+            .expect("every parameter has a slot");
+        let step = AdamStep::new(
+            self.rate * slot.rate_factor,
+            slot.weight_decay,
+            self.state.updates,
+        );
+        let weights = parameter.into_value().inner();
+        let shape = weights.dims();
+        let (weights, grad) = (weights.reshape([-1]), grad.reshape([-1]));
+        let (weights, moments) =
+            B::adamw(weights, grad, self.grad_scale.clone(), slot.moments, step);
+        slot.moments = moments;
+        self.state.slots.insert(id, slot);
+        Param::initialized(
+            id,
+            Tensor::from_inner(weights.reshape(shape)).require_grad(),
+        )
+    }
+}

@@ -1,0 +1,131 @@
+//! Which examples go into which optimizer step.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rand::seq::SliceRandom;
+
+use crate::config::{Config, Precision, StepSize, Unit};
+use crate::corpus::Document;
+use crate::encode::{Batch, Encoded, Example, group};
+use crate::error::Result;
+use crate::model::Objective;
+use crate::seed::Seed;
+use crate::tagger::Blueprint;
+
+/// What every step of a run shares.
+#[derive(Debug)]
+pub struct TrainingSet {
+    encoded: Encoded,
+    examples: Vec<Example>,
+    pub objective: Objective,
+    unit: Unit,
+    pub precision: Precision,
+    pub max_batch_subwords: usize,
+}
+
+/// The work of one optimizer step.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub set: Arc<TrainingSet>,
+    examples: Vec<usize>,
+    /// Supervised in all its examples together.
+    pub words: usize,
+    pub noise: Seed,
+}
+
+impl Step {
+    fn new(set: &Arc<TrainingSet>, examples: &[usize], noise: Seed) -> Self {
+        let words = examples.iter().map(|&at| set.examples[at].supervised.len());
+        Self {
+            set: set.clone(),
+            examples: examples.to_vec(),
+            words: words.sum(),
+            noise,
+        }
+    }
+
+    fn length(&self, example: usize) -> usize {
+        self.set.examples[example].length(&self.set.encoded)
+    }
+
+    fn groups(&self) -> Vec<&[usize]> {
+        group(&self.examples, self.set.max_batch_subwords, |&at| {
+            self.length(at)
+        })
+    }
+
+    pub fn subwords(&self) -> usize {
+        self.examples.iter().map(|&at| self.length(at)).sum()
+    }
+
+    pub fn micro_batches(&self) -> impl Iterator<Item = Batch> {
+        self.groups().into_iter().map(|group| {
+            let examples = group.iter().map(|&at| &self.set.examples[at]);
+            Batch::new(&self.set.encoded, examples, self.set.unit)
+        })
+    }
+}
+
+/// Every step of a run. It follows from the settings and data, so a resumed run makes it again.
+pub struct Plan {
+    pub steps: Vec<Step>,
+    /// Each epoch's steps.
+    pub epochs: Vec<Range<usize>>,
+}
+
+impl Plan {
+    pub fn new(config: &Config, blueprint: &Blueprint, documents: &[&Document]) -> Result<Self> {
+        let context = blueprint.context()?;
+        let encoded = blueprint
+            .subworder
+            .encode(documents.iter().copied(), context.room)?;
+        let sentences = documents.iter().flat_map(|document| &document.sentences);
+        let unit = config.model.crf_over;
+        let set = Arc::new(TrainingSet {
+            examples: context.examples(&encoded),
+            objective: Objective {
+                tags: blueprint.tags.clone(),
+                gold: blueprint.tags.gold(sentences, &encoded, unit),
+                label_smoothing: config.train.label_smoothing as f32,
+            },
+            encoded,
+            unit,
+            precision: config.train.precision,
+            max_batch_subwords: config.train.max_batch_subwords,
+        });
+
+        let seed = Seed::new(config.seed);
+        let mut plan = Self {
+            steps: Vec::new(),
+            epochs: Vec::new(),
+        };
+        for epoch in 0..config.train.epochs {
+            let mut order: Vec<usize> = (0..set.examples.len()).collect();
+            order.shuffle(&mut seed.named("order").at(epoch).rng());
+            let groups = match config.train.step_size() {
+                StepSize::Words(words) => {
+                    group(&order, words, |&at| set.examples[at].supervised.len())
+                }
+                StepSize::Examples(count) => order.chunks(count).collect(),
+            };
+            let first = plan.steps.len();
+            for examples in groups {
+                let noise = seed.named("dropout").at(plan.steps.len());
+                plan.steps.push(Step::new(&set, examples, noise));
+            }
+            plan.epochs.push(first..plan.steps.len());
+        }
+        Ok(plan)
+    }
+
+    /// Of the micro-batches whose subwords are `wanted`, the one with most, as a step of its own.
+    pub fn largest_micro_batch(&self, wanted: impl Fn(usize) -> bool) -> Option<Step> {
+        let all = self.steps.iter().flat_map(|step| {
+            let groups = step.groups().into_iter();
+            groups.map(|examples| Step::new(&step.set, examples, step.noise))
+        });
+        all.filter(|step| wanted(step.subwords()))
+            .max_by_key(Step::subwords)
+    }
+}

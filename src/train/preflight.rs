@@ -1,0 +1,86 @@
+//! Finding out before the long work that it would run out of disk or memory.
+
+use std::fs;
+
+use burn::backend::Autodiff;
+use burn::train::TrainStep;
+use indicatif::HumanBytes;
+use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+
+use super::Run;
+use super::plan::{Plan, Step};
+use crate::backend::{Kernels, to_host};
+use crate::error::{Error, ErrorKind, Result};
+use crate::hub::WEIGHTS;
+use crate::model::{EncoderConfig, Network};
+
+const VALUE_BYTES: u64 = size_of::<f32>() as u64;
+
+/// At its fullest the folder has the model, a checkpoint of three times its size, and the next
+/// checkpoint beside that.
+pub fn check_disk(run: &Run, parameters: usize) -> Result<()> {
+    let folder = run.folder.path();
+    let saved = [run.folder.checkpoint(), folder.join(WEIGHTS)];
+    let saved: u64 = saved
+        .iter()
+        .flat_map(fs::metadata)
+        .map(|file| file.len())
+        .sum();
+    let needed = (7 * VALUE_BYTES * parameters as u64).saturating_sub(saved);
+    match fs4::available_space(folder) {
+        Ok(free) if free < needed => {
+            let (folder, needed, free) = (folder.display(), HumanBytes(needed), HumanBytes(free));
+            let message =
+                format!("{folder} needs {needed} for checkpoints, and its disk has {free} free");
+            Err(Error::new(ErrorKind::Io, message)
+                .with_hint("free some space, or give --out a folder on another disk"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The micro-batches that need most memory: the largest that is held whole, and the largest that
+/// is recomputed layer by layer.
+pub fn hardest_batches(run: &Run, plan: &Plan) -> Vec<Step> {
+    let budget = run.config.train.max_batch_subwords;
+    let whole = plan.largest_micro_batch(|subwords| subwords <= budget);
+    whole
+        .into_iter()
+        .chain(plan.largest_micro_batch(|subwords| subwords > budget))
+        .collect()
+}
+
+/// The system kills a process that outgrows its memory, with no chance of a message, so on a CPU
+/// a lower bound is checked first.
+pub fn check_memory(config: &EncoderConfig, parameters: usize, batches: &[Step]) -> Result<()> {
+    let (width, layers) = (config.hidden_size, config.num_hidden_layers);
+    let layer_values = 8 * width + 3 * config.intermediate_size;
+    let held = batches.iter().map(|step| match step.subwords() {
+        subwords if subwords > step.set.max_batch_subwords => {
+            subwords * (layer_values + layers * width)
+        }
+        subwords => subwords * layers * layer_values,
+    });
+    // The weights and two moments, and then the gradient or the hidden states that lead to it.
+    let needed = VALUE_BYTES * (3 * parameters + held.fold(parameters, usize::max)) as u64;
+    let system = RefreshKind::nothing().with_memory(MemoryRefreshKind::everything());
+    let system = System::new_with_specifics(system);
+    let memory = system
+        .cgroup_limits()
+        .map_or(system.total_memory(), |limits| limits.total_memory);
+    if memory == 0 || needed <= memory + system.total_swap() {
+        return Ok(());
+    }
+    let (needed, memory) = (HumanBytes(needed), HumanBytes(memory));
+    let message = format!("training needs at least {needed} of memory, and there is {memory}");
+    Err(Error::new(ErrorKind::Device, message).with_hint(
+        "lower train.max_batch_subwords and context.max_subwords, or use a smaller encoder",
+    ))
+}
+
+/// Computes and discards their gradients, so that a device that cannot hold them fails now.
+pub fn try_batches<B: Kernels>(network: &Network<Autodiff<B>>, batches: Vec<Step>) {
+    for step in batches {
+        to_host(network.step(step).item.0);
+    }
+}

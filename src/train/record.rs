@@ -1,0 +1,194 @@
+//! What makes two runs the same run, and `run.json`.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::Data;
+use super::checkpoint::Progress;
+use crate::backend::Device;
+use crate::config::{Config, flatten};
+use crate::error::{Error, ErrorKind, Result};
+use crate::hub::{CONFIG, ModelFiles, TOKENIZER, WEIGHTS};
+use crate::score::Scores;
+
+/// Of a run's settings, checkpoint and record.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// Raised when the same settings and data would train differently, by more than rounding.
+const NUMERICS_VERSION: u32 = 1;
+
+/// Settings that may change on resuming. The hashes stand in for the paths.
+const INCIDENTAL: [&str; 7] = [
+    "data.train",
+    "data.dev",
+    "data.test",
+    "data.scheme",
+    "model.encoder",
+    "train.max_batch_subwords",
+    "train.checkpoint_minutes",
+];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Identity {
+    pub config: Config,
+    numerics_version: u32,
+    /// By split.
+    data: BTreeMap<String, SplitFacts>,
+    encoder: EncoderFacts,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct SplitFacts {
+    /// Of the words and entities, not of the file's bytes.
+    sha256: String,
+    documents: usize,
+    sentences: usize,
+    words: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct EncoderFacts {
+    revision: Option<String>,
+    /// By file.
+    sha256: BTreeMap<String, String>,
+}
+
+impl Identity {
+    pub fn new(config: &Config, data: &Data, encoder: &ModelFiles) -> Result<Self> {
+        let data = data.splits().map(|(split, corpus)| {
+            let facts = SplitFacts {
+                sha256: corpus.fingerprint(),
+                documents: corpus.documents.len(),
+                sentences: corpus.sentences().count(),
+                words: corpus.word_count(),
+            };
+            (split.to_owned(), facts)
+        });
+        let hashes = [CONFIG, TOKENIZER, WEIGHTS]
+            .map(|file| Ok((file.to_owned(), encoder.checked_hash(file)?)));
+        Ok(Self {
+            config: config.clone(),
+            numerics_version: NUMERICS_VERSION,
+            data: data.collect(),
+            encoder: EncoderFacts {
+                revision: encoder.revision.clone(),
+                sha256: hashes.into_iter().collect::<Result<_>>()?,
+            },
+        })
+    }
+
+    /// All that matters, under names that suit a message.
+    fn essentials(&self) -> Map<String, Value> {
+        let mut facts = flatten(&self.config.to_json());
+        facts.retain(|key, _| !INCIDENTAL.contains(&key.as_str()));
+        facts.insert(
+            "burn-ner's numerics version".into(),
+            json!(self.numerics_version),
+        );
+        let short = |hash: &str| json!(hash.get(..16));
+        for split in ["train", "dev", "test"] {
+            let hash = self.data.get(split).map(|facts| short(&facts.sha256));
+            facts.insert(format!("the hash of the {split} data"), hash.into());
+        }
+        for (file, hash) in &self.encoder.sha256 {
+            facts.insert(format!("the hash of the encoder's {file}"), short(hash));
+        }
+        facts
+    }
+
+    pub fn check_same(&self, now: &Self, folder: &Path) -> Result<()> {
+        let now = now.essentials();
+        let changes = self.essentials().into_iter().filter_map(|(name, before)| {
+            let now = now.get(&name).unwrap_or(&Value::Null);
+            (before != *now).then(|| format!("\n  {name} was {before}, and is now {now}"))
+        });
+        let changes: String = changes.collect();
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let message = format!("{} holds a different run:{changes}", folder.display());
+        Err(Error::new(ErrorKind::Run, message)
+            .with_hint("resume with what it was started with, or give --out another folder"))
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct EpochRecord {
+    /// Counted from 1.
+    pub epoch: usize,
+    /// The mean for a word.
+    pub loss: f64,
+    /// In optimizer steps: dev and checkpoints are left out.
+    pub seconds: f64,
+    pub words_per_second: f64,
+    pub dev: Option<Scores>,
+}
+
+impl EpochRecord {
+    pub(super) fn summary(&self, epochs: usize) -> String {
+        let Self {
+            epoch,
+            loss,
+            words_per_second,
+            ..
+        } = self;
+        let dev = self
+            .dev
+            .as_ref()
+            .map(|dev| format!(", dev F1 {:.2}", 100.0 * dev.overall.f1));
+        let dev = dev.unwrap_or_default();
+        format!("Epoch {epoch}/{epochs}: loss {loss:.4}, {words_per_second:.0} words/s{dev}")
+    }
+}
+
+/// `run.json`. It holds no text of the corpus.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    format_version: u32,
+    #[serde(flatten)]
+    identity: Identity,
+    versions: BTreeMap<String, String>,
+    /// The one that finished the run.
+    device: String,
+    weights_sha256: String,
+    pub steps: usize,
+    pub epochs: Vec<EpochRecord>,
+    /// The one whose weights are the model.
+    pub kept_epoch: usize,
+    pub dev: Option<Scores>,
+    pub test: Option<Scores>,
+}
+
+impl Record {
+    pub(super) fn new(
+        identity: &Identity,
+        progress: Progress,
+        device: &Device,
+        weights_sha256: String,
+        dev: Option<Scores>,
+        test: Option<Scores>,
+    ) -> Self {
+        let versions = [("burn-ner", env!("CARGO_PKG_VERSION")), ("burn", "0.21.0")];
+        Self {
+            format_version: FORMAT_VERSION,
+            identity: identity.clone(),
+            versions: versions
+                .map(|(name, version)| (name.into(), version.into()))
+                .into(),
+            device: device.to_string(),
+            weights_sha256,
+            steps: progress.steps_done,
+            epochs: progress.epochs,
+            kept_epoch: progress.kept_epoch,
+            dev,
+            test,
+        }
+    }
+
+    pub(super) fn identity(&self) -> &Identity {
+        &self.identity
+    }
+}

@@ -1,0 +1,147 @@
+//! What the `Learner` asks of a network: one step's gradient, and the tags of the dev set.
+
+use std::sync::Arc;
+
+use burn::backend::Autodiff;
+use burn::module::AutodiffModule;
+use burn::optim::{GradientsAccumulator, GradientsParams};
+use burn::tensor::Tensor;
+use burn::train::{InferenceStep, ItemLazy, TrainOutput, TrainStep};
+
+use super::plan::Step;
+use crate::backend::{Kernels, Matrix, bucket, graph_lock};
+use crate::corpus::Tag;
+use crate::encode::Batch;
+use crate::error::Result;
+use crate::model::{Network, Pass};
+use crate::monitor::Monitor;
+use crate::tagger::Tagging;
+
+/// A step's or the dev set's result. Burn's metrics are not used, so nothing needs syncing.
+pub struct Output<T>(pub T);
+
+impl<T: Send> ItemLazy for Output<T> {
+    type ItemSync = ();
+
+    fn sync(self) {}
+}
+
+impl<B: Kernels> TrainStep for Network<Autodiff<B>> {
+    type Input = Step;
+    /// The loss summed over the step's words: `[1]`.
+    type Output = Output<Tensor<B, 1>>;
+
+    fn step(&self, step: Step) -> TrainOutput<Self::Output> {
+        let _graph = graph_lock();
+        let mut backprop = Backprop {
+            network: self,
+            step: &step,
+            grads: GradientsAccumulator::new(),
+        };
+        let losses = step
+            .micro_batches()
+            .map(|batch| backprop.run(batch))
+            .collect();
+        TrainOutput {
+            grads: backprop.grads.grads(),
+            item: Output(Tensor::cat(losses, 0).sum()),
+        }
+    }
+}
+
+struct Backprop<'a, B: Kernels> {
+    network: &'a Network<Autodiff<B>>,
+    step: &'a Step,
+    grads: GradientsAccumulator<Network<Autodiff<B>>>,
+}
+
+impl<B: Kernels> Backprop<'_, B> {
+    /// Adds one micro-batch's share of the gradient, and returns its loss.
+    fn run(&mut self, mut batch: Batch) -> Tensor<B, 1> {
+        let (network, set) = (self.network, &self.step.set);
+        let is_long = batch.ids.len() > set.max_batch_subwords;
+        if B::IS_GPU {
+            batch.fill_to(bucket);
+        }
+        let noise = Some(self.step.noise);
+        let pass = Pass::new(
+            &batch,
+            &network.config,
+            set.precision,
+            noise,
+            &network.device(),
+        );
+        if is_long {
+            return self.run_layer_by_layer(&batch, &pass);
+        }
+        let loss = set.objective.loss(network, network.forward(&pass), &batch);
+        self.backward(loss.clone() / self.step.words as f32, None);
+        loss.inner()
+    }
+
+    /// Keeps only each layer's input, and computes the layer again on the way back. That costs a
+    /// third more time, and about a tenth of the memory.
+    fn run_layer_by_layer(&mut self, batch: &Batch, pass: &Pass<B>) -> Tensor<B, 1> {
+        let network = self.network;
+        let track = |hidden: Matrix<B>| Matrix::<Autodiff<B>>::from_inner(hidden).require_grad();
+        let untracked = network.encoder.valid();
+        let mut hidden = untracked.embed(pass);
+        let mut inputs = Vec::new();
+        for layer in &untracked.layers {
+            inputs.push(hidden.clone());
+            hidden = layer.forward(hidden, pass);
+        }
+
+        let hidden = track(hidden);
+        let loss =
+            self.step
+                .set
+                .objective
+                .loss(network, network.classify(hidden.clone(), pass), batch);
+        let mut grad = self.backward(loss.clone() / self.step.words as f32, Some(hidden));
+        // The gradient of Σ output × grad with respect to the output is `grad` itself.
+        let onward = |output: Matrix<Autodiff<B>>, grad: Option<Matrix<B>>| {
+            (output * Tensor::from_inner(grad.expect("the input was tracked"))).sum()
+        };
+        for (layer, input) in network.encoder.layers.iter().zip(inputs).rev() {
+            let input = track(input);
+            grad = self.backward(
+                onward(layer.forward(input.clone(), pass), grad),
+                Some(input),
+            );
+        }
+        self.backward(onward(network.encoder.embed(pass), grad), None);
+        loss.inner()
+    }
+
+    /// Accumulates the parameters' gradients, and returns that of `input`.
+    fn backward(
+        &mut self,
+        total: Tensor<Autodiff<B>, 1>,
+        input: Option<Matrix<Autodiff<B>>>,
+    ) -> Option<Matrix<B>> {
+        let mut grads = total.backward();
+        let input_grad = input.and_then(|input| input.grad_remove(&mut grads));
+        self.grads.accumulate(
+            self.network,
+            GradientsParams::from_grads(grads, self.network),
+        );
+        input_grad
+    }
+}
+
+/// The whole dev set is one item, because F1 is not a mean over batches.
+#[derive(Clone, Debug)]
+pub struct Validation {
+    pub tagging: Arc<Tagging>,
+    pub monitor: Monitor,
+}
+
+impl<B: Kernels> InferenceStep for Network<B> {
+    type Input = Validation;
+    type Output = Output<Result<Vec<Vec<Tag>>>>;
+
+    fn step(&self, Validation { tagging, monitor }: Validation) -> Self::Output {
+        Output(tagging.run(self, &monitor))
+    }
+}

@@ -1,0 +1,300 @@
+//! The loop that the `Learner` runs: steps, dev scores, checkpoints, and when to stop.
+//!
+//! Burn's stock loop averages metrics over batches, checkpoints only between epochs, and returns
+//! the last model rather than the best.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Instant;
+
+use burn::backend::Autodiff;
+use burn::module::AutodiffModule;
+use burn::tensor::Tensor;
+use burn::train::{
+    InferenceStep, Learner, LearningComponentsMarker, SupervisedLearningStrategy,
+    SupervisedTrainingEventProcessor, TrainLoader, TrainingComponents, ValidLoader,
+};
+
+use super::Run;
+use super::checkpoint::{Checkpoint, Progress};
+use super::optimizer::AdamW;
+use super::record::EpochRecord;
+use super::schedule::RateSchedule;
+use crate::backend::{Kernels, to_host};
+use crate::config::Keep;
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::Network;
+use crate::monitor::{Event, StepProgress};
+use crate::score::{Rule, Scores, score_corpus};
+
+/// Reading a loss makes the host wait for a GPU, so there the losses are read in groups.
+const GPU_STEPS_PER_READ: usize = 16;
+
+type Parts<B> = LearningComponentsMarker<Autodiff<B>, RateSchedule, Network<Autodiff<B>>, AdamW<B>>;
+
+pub struct Strategy<B: Kernels> {
+    pub run: Arc<Run>,
+    /// Each epoch's steps.
+    pub epochs: Vec<Range<usize>>,
+    pub optimizer: AdamW<B>,
+    /// Where the run starts from, and afterwards how it ended: `fit` cannot return an error.
+    pub outcome: Mutex<Result<Progress>>,
+}
+
+impl<B: Kernels> Strategy<B> {
+    pub fn outcome(&self) -> MutexGuard<'_, Result<Progress>> {
+        self.outcome
+            .lock()
+            .expect("a panic in the loop ends the run")
+    }
+}
+
+impl<B: Kernels> SupervisedLearningStrategy<Parts<B>> for Strategy<B> {
+    fn fit(
+        &self,
+        components: TrainingComponents<Parts<B>>,
+        mut learner: Learner<Parts<B>>,
+        steps: TrainLoader<Parts<B>>,
+        dev: ValidLoader<Parts<B>>,
+        _starting_epoch: usize,
+    ) -> (
+        Network<Autodiff<B>>,
+        SupervisedTrainingEventProcessor<Parts<B>>,
+    ) {
+        let mut outcome = self.outcome();
+        *outcome = outcome.clone().and_then(|progress| {
+            let last_saved = Instant::now();
+            Loop {
+                strategy: self,
+                run: &self.run,
+                learner: &mut learner,
+                steps,
+                dev,
+                progress,
+                last_saved,
+            }
+            .run()
+        });
+        (learner.model(), components.event_processor)
+    }
+}
+
+struct Loop<'a, B: Kernels> {
+    strategy: &'a Strategy<B>,
+    run: &'a Run,
+    learner: &'a mut Learner<Parts<B>>,
+    steps: TrainLoader<Parts<B>>,
+    dev: ValidLoader<Parts<B>>,
+    progress: Progress,
+    last_saved: Instant,
+}
+
+impl<B: Kernels> Loop<'_, B> {
+    fn run(mut self) -> Result<Progress> {
+        self.run.monitor.emit(Event::TrainingStarts);
+        // A run that died between an epoch's checkpoint and its model still owes that model.
+        self.save_model_if_kept()?;
+        while self.progress.epochs.len() < self.strategy.epochs.len() {
+            if self.is_out_of_patience() {
+                let kept = self.progress.kept_epoch;
+                self.run.monitor.note(format!(
+                    "Stopping early: dev F1 has not risen since epoch {kept}."
+                ));
+                break;
+            }
+            let trained = self.train_epoch();
+            self.run.monitor.emit(Event::Finished);
+            match trained.and_then(|()| self.score_dev()) {
+                Ok(dev) => self.close_epoch(dev)?,
+                Err(error) if error.kind() == ErrorKind::Interrupted => {
+                    self.save_checkpoint()?;
+                    return Err(error);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(self.progress)
+    }
+
+    /// Trains on what is left of the current epoch.
+    fn train_epoch(&mut self) -> Result<()> {
+        let Run {
+            config, monitor, ..
+        } = self.run;
+        let end = self.strategy.epochs[self.progress.epochs.len()].end;
+        let steps = self.steps.slice(self.progress.steps_done, end);
+        let (mut losses, mut since) = (Vec::new(), Instant::now());
+        for step in steps.iter() {
+            self.progress.tally.words += step.words;
+            self.learner.lr_step();
+            let output = self.learner.train_step(step);
+            self.learner.optimizer_step(output.grads);
+            self.progress.steps_done += 1;
+            losses.push(output.item.0);
+
+            let stop = monitor.check_stop();
+            let is_last = self.progress.steps_done == end;
+            if B::IS_GPU && losses.len() < GPU_STEPS_PER_READ && !is_last && stop.is_ok() {
+                continue;
+            }
+            let losses = to_host(Tensor::cat(std::mem::take(&mut losses), 0));
+            if !losses.iter().all(|loss| loss.is_finite()) {
+                return Err(self.diverged("the loss is"));
+            }
+            self.progress.tally.loss_sum += losses.into_iter().map(f64::from).sum::<f64>();
+            self.progress.tally.seconds += since.elapsed().as_secs_f64();
+            self.report_step();
+            stop?;
+            if self.last_saved.elapsed().as_secs_f64() >= 60.0 * config.train.checkpoint_minutes {
+                self.save_checkpoint()?;
+            }
+            since = Instant::now();
+        }
+        Ok(())
+    }
+
+    fn report_step(&self) {
+        let Run {
+            config,
+            data,
+            monitor,
+            ..
+        } = self.run;
+        let Progress {
+            steps_done,
+            epochs,
+            tally,
+            ..
+        } = &self.progress;
+        let epoch_words: usize = data
+            .training(config)
+            .map(|corpus| corpus.word_count())
+            .sum();
+        monitor.emit(Event::Step(StepProgress {
+            epoch: epochs.len() + 1,
+            epochs: config.train.epochs,
+            steps_done: *steps_done,
+            steps: self.steps.num_items(),
+            loss: tally.mean_loss(),
+            words_per_second: tally.words_per_second(),
+            words_left: (config.train.epochs - epochs.len()) * epoch_words - tally.words,
+        }));
+    }
+
+    fn score_dev(&self) -> Result<Option<Scores>> {
+        let gold = self.run.data.held_out_dev(&self.run.config);
+        let Some((item, gold)) = self.dev.iter().next().zip(gold) else {
+            return Ok(None);
+        };
+        let predicted = self
+            .network()
+            .step(item)
+            .0
+            .map_err(|error| match error.kind() {
+                ErrorKind::Diverged => self.diverged("the scores on dev are"),
+                _ => error,
+            })?;
+        Ok(Some(score_corpus(gold, &predicted, Rule::Conlleval)))
+    }
+
+    fn close_epoch(&mut self, dev: Option<Scores>) -> Result<()> {
+        let tally = std::mem::take(&mut self.progress.tally);
+        let record = EpochRecord {
+            epoch: self.progress.epochs.len() + 1,
+            loss: tally.mean_loss(),
+            seconds: tally.seconds,
+            words_per_second: tally.words_per_second(),
+            dev,
+        };
+        let best = self
+            .progress
+            .epochs
+            .iter()
+            .filter_map(dev_f1)
+            .reduce(f64::max);
+        let falls_short = dev_f1(&record)
+            .zip(best)
+            .is_some_and(|(f1, best)| f1 <= best);
+        if !falls_short || self.run.config.train.keep == Keep::Last {
+            self.progress.kept_epoch = record.epoch;
+        }
+        self.run
+            .monitor
+            .note(record.summary(self.strategy.epochs.len()));
+        self.progress.epochs.push(record);
+        // In this order, because the model can be written again from the checkpoint.
+        self.save_checkpoint()?;
+        self.save_model_if_kept()
+    }
+
+    fn is_out_of_patience(&self) -> bool {
+        let epochs_since_best = self.progress.epochs.len() - self.progress.kept_epoch;
+        self.run
+            .config
+            .train
+            .patience
+            .is_some_and(|patience| epochs_since_best >= patience)
+    }
+
+    fn network(&self) -> Network<B> {
+        self.learner.model().valid()
+    }
+
+    fn save_model_if_kept(&self) -> Result<()> {
+        let Progress {
+            kept_epoch,
+            steps_done,
+            ..
+        } = self.progress;
+        if kept_epoch > 0 && self.strategy.epochs[kept_epoch - 1].end == steps_done {
+            self.run
+                .blueprint
+                .save(&self.network(), self.run.folder.path())?;
+        }
+        Ok(())
+    }
+
+    fn save_checkpoint(&mut self) -> Result<()> {
+        let mut tensors = self.network().tensors();
+        // The last update may have ruined the weights before any loss has shown it.
+        let squares = tensors
+            .iter()
+            .map(|tensor| B::sum_of_squares(tensor.values.clone()));
+        if !to_host(Tensor::cat(squares.collect(), 0))
+            .iter()
+            .all(|sum| sum.is_finite())
+        {
+            return Err(self.diverged("the weights are"));
+        }
+        tensors.extend(self.strategy.optimizer.tensors());
+        Checkpoint::write(
+            &self.run.folder.checkpoint(),
+            &self.run.identity,
+            &self.progress,
+            &tensors,
+        )?;
+        self.last_saved = Instant::now();
+        Ok(())
+    }
+
+    fn diverged(&self, what_is: &str) -> Error {
+        let spared = match self.progress.kept_epoch {
+            0 => String::new(),
+            epoch => format!(
+                "; the model from epoch {epoch} is intact in {}",
+                self.run.folder.path().display()
+            ),
+        };
+        let message = format!(
+            "{what_is} not finite after step {}{spared}",
+            self.progress.steps_done
+        );
+        Error::new(ErrorKind::Diverged, message).with_hint("start a new run with a lower train.lr")
+    }
+}
+
+/// `None` where dev cannot tell epochs apart, so that the last one is kept.
+fn dev_f1(epoch: &EpochRecord) -> Option<f64> {
+    let dev = &epoch.dev.as_ref()?.overall;
+    (dev.gold > 0).then_some(dev.f1)
+}

@@ -1,0 +1,141 @@
+//! Each command doing its job.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::{Desk, TRAIN, fixture};
+
+#[test]
+fn train_with_no_data_uses_the_sample_and_says_what_to_type_next() {
+    let desk = Desk::new();
+    fs::create_dir_all(desk.path("model_weights/run-1")).unwrap();
+    let ran = desk.run("train --device cpu --set model.encoder={}/softmax --set train.epochs=1");
+    let ran = ran
+        .succeeded()
+        .said("model-labelled")
+        .said("Epoch 1/1: loss ");
+    let ran = ran.said("burn-ner evaluate --model model_weights/run-2 FILE");
+    assert!(
+        ran.stdout.contains("precision  recall") && ran.stdout.contains("\nMISC "),
+        "{ran:#?}"
+    );
+
+    let files = fs::read_dir(desk.path("model_weights/run-2")).unwrap();
+    let mut files: Vec<_> = files.map(|file| file.unwrap().file_name()).collect();
+    files.sort();
+    let expected = ".lock burn-ner.json config.json dev-predictions.conll model.safetensors run.json \
+                    test-predictions.conll tokenizer.json tokenizer_config.json";
+    assert_eq!(files, Vec::from_iter(expected.split(' ')));
+}
+
+#[test]
+fn train_evaluate_and_score_give_the_same_figures() {
+    let desk = Desk::new();
+    for split in ["train", "testa", "testb"] {
+        desk.write(
+            &format!("my data/eng.{split}"),
+            fs::read(fixture("corpus.conll")).unwrap(),
+        );
+    }
+    let mut train = desk.command(
+        "train --device cpu --config document-crf --set model.encoder={}/crf --set train.lr=0.02 \
+         --set train.batch_size=1",
+    );
+    let ran = crate::Ran::from(
+        train
+            .args(["--data", "my data", "--out", "my run"])
+            .output()
+            .unwrap(),
+    );
+    ran.succeeded().said("--model 'my run' FILE");
+    fs::rename(desk.path("my run"), desk.path("run")).unwrap();
+
+    let record = desk.json("run/run.json");
+    assert!(record["test"]["f1"].as_f64().unwrap() > 0.1);
+    let evaluate = "evaluate --device cpu --model run {}/corpus.conll --json";
+    assert_eq!(
+        desk.run(&format!("{evaluate} --predictions tags")).json(),
+        record["test"]
+    );
+    assert_eq!(desk.run("score tags --json").json(), record["test"]);
+    assert_eq!(
+        desk.run("score run/dev-predictions.conll --json").json(),
+        record["dev"]
+    );
+    assert_eq!(
+        desk.run(&format!("{evaluate} --strict")).json()["rule"],
+        "strict"
+    );
+    assert_ne!(
+        desk.run(&format!("{evaluate} --set context.mode=sentence"))
+            .json(),
+        record["test"]
+    );
+}
+
+#[test]
+fn a_training_file_alone_is_trained_on_and_not_scored() {
+    let desk = Desk::new();
+    assert_eq!(
+        desk.run(&format!("{TRAIN} --out run")).succeeded().stdout,
+        ""
+    );
+    let record = desk.json("run/run.json");
+    assert_eq!(
+        [&record["dev"], &record["test"], &record["kept_epoch"]],
+        [&json!(null), &json!(null), &json!(5)]
+    );
+}
+
+#[test]
+fn data_check_counts_and_warns() {
+    let desk = Desk::new();
+    desk.write("d/train.txt", "-DOCSTART- O\n\nthe O\nZbigniewicz B-PER\n");
+    desk.write("d/dev.txt", "-DOCSTART- O\n\naspirin B-DRUG\n");
+    let report = desk
+        .run("data check d/train.txt --json --encoder {}/crf")
+        .json();
+    assert_eq!(
+        [&report["documents"], &report["sentences"], &report["words"]],
+        [1, 1, 2]
+    );
+    assert_eq!(
+        [&report["entities"], &report["warnings"]],
+        [&json!({"PER": 1}), &json!([])]
+    );
+    assert_eq!(report["encoder"]["split_rate"], 0.5);
+    assert_eq!(
+        desk.run("data check d --json").json()["dev"]["warnings"][0]["line"],
+        3
+    );
+    desk.run("data check d")
+        .succeeded()
+        .said("warning: d/dev.txt:3: the type `DRUG`");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_cached_model_needs_no_network_and_damage_to_it_is_noticed() {
+    let desk = Desk::new();
+    let (model, commit) = ("cache/models--owner--tiny", "a".repeat(40));
+    desk.write(&format!("{model}/refs/main"), &commit);
+    for file in ["config.json", "tokenizer.json", "model.safetensors"] {
+        desk.write(
+            &format!("{model}/snapshots/{commit}/{file}"),
+            fs::read(fixture(&format!("crf/{file}"))).unwrap(),
+        );
+    }
+    let train = format!("{TRAIN} --set model.encoder=owner/tiny --set train.epochs=1");
+    desk.run(&format!("{train} --out run")).succeeded();
+    assert_eq!(desk.json("run/run.json")["encoder"]["revision"], *commit);
+
+    let weights = desk.path(format!("{model}/snapshots/{commit}/model.safetensors"));
+    let blob = desk.path("0".repeat(64));
+    fs::rename(&weights, &blob).unwrap();
+    std::os::unix::fs::symlink(blob, weights).unwrap();
+    desk.run(&train).failed(
+        1,
+        "is damaged: its SHA-256 is not the one that the hub gave",
+    );
+}
