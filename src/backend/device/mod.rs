@@ -1,5 +1,7 @@
 //! Choosing a device, and running generic code on it.
 
+#[cfg(any(feature = "cuda", feature = "wgpu"))]
+mod cache;
 #[cfg(feature = "cuda")]
 mod cuda;
 #[cfg(feature = "wgpu")]
@@ -87,6 +89,8 @@ pub struct Device {
 
 impl Device {
     pub fn open(choice: DeviceChoice, threads: Option<NonZeroUsize>) -> Result<Self> {
+        #[cfg(any(feature = "cuda", feature = "wgpu"))]
+        cache::keep_compiled_kernels();
         let mut passed_over = Vec::new();
         let cpu = || (Handle::Cpu, "cpu".to_owned());
         let (handle, name) = match choice {
