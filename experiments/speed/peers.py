@@ -1,0 +1,219 @@
+"""transformers, PyTorch and ONNX Runtime on one job, whose result is printed as JSON.
+
+Each runs at its best: leading spaces, fused AdamW, SDPA attention, one document at a time for
+tagging (so no padding), and an untimed first pass.
+"""
+
+import argparse
+import json
+import random
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy
+
+import corpus
+
+IGNORED = -100
+# Subword ids, and a label for each.
+Example = tuple[list[int], list[int]]
+
+
+def encode(args: argparse.Namespace, tags: list[str]) -> list[Example]:
+    import tokenizers
+
+    tokenizer = tokenizers.Tokenizer.from_file(str(args.model / "tokenizer.json"))
+    documents = corpus.read(args.data)
+    if args.context == "sentence":
+        documents = [[sentence] for document in documents for sentence in document]
+    examples = []
+    for document in documents:
+        pairs = [pair for sentence in document for pair in sentence]
+        encoding = tokenizer.encode([" " + word for word, _ in pairs], is_pretokenized=True)
+        words = encoding.word_ids
+        labels = [
+            IGNORED if word in (None, before) else tags.index(pairs[word][1])
+            for before, word in zip([None, *words], words, strict=False)
+        ]
+        examples.append((encoding.ids, labels))
+    return examples
+
+
+def count_words(examples: list[Example]) -> int:
+    return sum(label != IGNORED for _, labels in examples for label in labels)
+
+
+def load(args: argparse.Namespace, tags: list[str]) -> Any:
+    import torch
+    from transformers import AutoModelForTokenClassification
+
+    torch.set_num_threads(args.threads)
+    # Burn may use TF32 for f32 products on CUDA, so PyTorch may too.
+    torch.backends.cuda.matmul.allow_tf32 = True
+    model = AutoModelForTokenClassification.from_pretrained(args.model, num_labels=len(tags))
+    return model.to(args.device)
+
+
+def train(args: argparse.Namespace, tags: list[str]) -> dict[str, Any]:
+    """Each epoch's mean loss, and the last epoch's speed."""
+    import torch
+    from transformers import get_linear_schedule_with_warmup
+
+    model, examples = load(args, tags).train(), encode(args, tags)
+    groups = [
+        {"params": [p for p in model.parameters() if (p.ndim > 1) == decays], "weight_decay": decay}
+        for decays, decay in [(True, 0.01), (False, 0.0)]
+    ]
+    optimizer = torch.optim.AdamW(groups, lr=6e-5, fused=True)
+    steps = args.epochs * -(-len(examples) // args.batch)
+    schedule = get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
+
+    def backward(batch: list[Example]) -> Any:
+        longest = max(len(ids) for ids, _ in batch)
+
+        def padded(rows: list[list[int]], value: int) -> Any:
+            rows = [row + [value] * (longest - len(row)) for row in rows]
+            return torch.tensor(rows, device=args.device)
+
+        with torch.autocast(args.device, torch.bfloat16, enabled=args.precision == "bf16"):
+            loss = model(
+                input_ids=padded([ids for ids, _ in batch], model.config.pad_token_id),
+                attention_mask=padded([[1] * len(ids) for ids, _ in batch], 0),
+                labels=padded([labels for _, labels in batch], IGNORED),
+            ).loss
+        loss.backward()
+        return loss.detach()
+
+    backward(examples[: args.batch])
+    # With zero gradients this only allocates the optimizer's state, which burn-ner does untimed.
+    optimizer.zero_grad(set_to_none=False)
+    if args.epochs == 1:
+        optimizer.step()
+    shuffler, losses, seconds = random.Random(21), [], 0.0
+    for _ in range(args.epochs):
+        shuffler.shuffle(examples)
+        if args.sort:
+            examples.sort(key=lambda example: len(example[0]))
+        batches = [examples[at : at + args.batch] for at in range(0, len(examples), args.batch)]
+        shuffler.shuffle(batches)
+        start, total = time.perf_counter(), 0.0
+        for batch in batches:
+            optimizer.zero_grad()
+            total = total + backward(batch) * count_words(batch)
+            torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+            optimizer.step()
+            schedule.step()
+        losses.append(float(total) / count_words(examples))
+        seconds = time.perf_counter() - start
+    return {"words_per_second": count_words(examples) / seconds, "losses": losses}
+
+
+def time_tagging(
+    args: argparse.Namespace, tags: list[str], best_tags: Callable[[list[int]], list[int]]
+) -> dict[str, Any]:
+    examples = encode(args, tags)
+    best_tags(examples[0][0])
+    start = time.perf_counter()
+    predicted = [
+        tags[best]
+        for ids, labels in examples
+        for best, label in zip(best_tags(ids), labels, strict=True)
+        if label != IGNORED
+    ]
+    return {"words_per_second": len(predicted) / (time.perf_counter() - start), "tags": predicted}
+
+
+def tag(args: argparse.Namespace, tags: list[str]) -> dict[str, Any]:
+    import torch
+
+    model = load(args, tags).eval()
+    with torch.inference_mode():
+        return time_tagging(
+            args,
+            tags,
+            lambda ids: model(torch.tensor([ids], device=args.device)).logits[0].argmax(1).tolist(),
+        )
+
+
+def export(args: argparse.Namespace, tags: list[str]) -> dict[str, Any]:
+    import torch
+
+    torch.onnx.export(
+        load(args, tags).eval(),
+        (torch.ones(1, 200, dtype=torch.long),),
+        args.model / "model.onnx",
+        input_names=["input_ids"],
+        dynamic_shapes=({1: torch.export.Dim.DYNAMIC},),
+    )
+    return {}
+
+
+def onnx_session(model: str | bytes, threads: int) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def tag_onnx(args: argparse.Namespace, tags: list[str]) -> dict[str, Any]:
+    session = onnx_session(str(args.model / "model.onnx"), args.threads)
+    return time_tagging(
+        args,
+        tags,
+        lambda ids: session.run(None, {"input_ids": numpy.array([ids])})[0][0].argmax(1).tolist(),
+    )
+
+
+def matrix_rate(args: argparse.Namespace, _: list[str]) -> dict[str, Any]:
+    """GFLOP/s of the best of 40 products of a layer's shape, in each library."""
+    import onnx
+    import torch
+
+    torch.set_num_threads(args.threads)
+    left = numpy.random.rand(2048, 768).astype("float32")
+    right = numpy.random.rand(768, 2304).astype("float32")
+    model = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["" : 17]>'
+        "product (float[2048, 768] left) => (float[2048, 2304] out) { out = MatMul(left, right) }"
+    )
+    model.graph.initializer.append(onnx.numpy_helper.from_array(right, "right"))
+    session = onnx_session(model.SerializeToString(), args.threads)
+    out = torch.empty(2048, 2304)
+
+    def rate(product: Callable[[], object]) -> float:
+        def once() -> float:
+            start = time.perf_counter()
+            product()
+            return time.perf_counter() - start
+
+        return 2 * 2048 * 768 * 2304 / min(once() for _ in range(40)) / 1e9
+
+    return {
+        "PyTorch": rate(lambda: torch.mm(torch.from_numpy(left), torch.from_numpy(right), out=out)),
+        "ONNX Runtime": rate(lambda: session.run(None, {"left": left})),
+    }
+
+
+def main() -> None:
+    jobs = {job.__name__: job for job in [train, tag, export, tag_onnx, matrix_rate]}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("job", choices=jobs)
+    parser.add_argument("--model", type=Path, required=True, help="a token classifier's folder")
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("--threads", type=int, required=True)
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--precision", choices=["f32", "bf16"], default="f32")
+    parser.add_argument("--context", choices=["sentence", "document"], default="document")
+    parser.add_argument("--batch", type=int, default=1)
+    parser.add_argument("--epochs", type=int, default=1)
+    parser.add_argument("--sort", action="store_true", help="batch by length")
+    args = parser.parse_args()
+    labels = json.loads((args.model / "config.json").read_text())["id2label"]
+    print(json.dumps(jobs[args.job](args, [labels[str(at)] for at in range(len(labels))])))
+
+
+if __name__ == "__main__":
+    main()
