@@ -1,7 +1,29 @@
 //! Trains, evaluates and runs named-entity taggers on [Burn](https://burn.dev).
 //!
-//! The README describes the `burn-ner` command, and `docs/architecture.md` the code.
+//! | To | Use |
+//! |---|---|
+//! | Find entities in text | [`Tagger`] |
+//! | Read labelled data | [`Corpus`] |
+//! | Train a tagger | [`Training`], with [`Settings`] |
+//! | Score predictions | [`Tagger::evaluate`], [`score_tags`], [`score_files`] |
+//! | Choose a device, watch progress, or stop | [`Runtime`] |
+//!
+//! ```no_run
+//! use burn_ner::{Settings, Tagger, Training};
+//!
+//! let run = Training::new(Settings::new().data("corpus")?).run()?;
+//! let tagger = Tagger::load(&run.folder)?;
+//! for entity in tagger.tag("Mira Okafor flew to Oslo.")? {
+//!     println!("{} is a {}, at {:?}", entity.text, entity.label, entity.bytes);
+//! }
+//! # Ok::<(), burn_ner::Error>(())
+//! ```
+//!
+//! Nothing here prints. Build with `--release`; `docs/library.md` says which allocator trains fastest.
 
+#![warn(missing_docs)]
+
+mod api;
 mod backend;
 mod cli;
 mod config;
@@ -19,5 +41,16 @@ mod tagger;
 mod testing;
 mod train;
 
+pub use api::{
+    Corpus, Entity, Run, Runtime, Sentence, Settings, Tagger, Training, score_files, score_tags,
+};
+pub use backend::DeviceChoice;
 #[doc(hidden)]
 pub use cli::main as run_command_line;
+pub use error::{Error, ErrorKind, Result};
+pub use monitor::{Event, StepProgress};
+pub use score::{Counts, Rule, Scores};
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct ManualCompiles;

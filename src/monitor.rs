@@ -5,46 +5,64 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::error::{Error, ErrorKind, Result};
 
+/// Something that long work reports. See [`Runtime::on_event`](crate::Runtime::on_event).
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Event {
+    /// A line for a log.
     Note(String),
+    /// A doubt about the data or the set-up, which does not stop the work.
     Warning(String),
-    /// Bytes of a model's file.
+    /// Part of a model's file has arrived.
+    #[non_exhaustive]
     Downloading {
+        /// The model and the file.
         file: String,
+        /// Bytes so far.
         done: u64,
+        /// Bytes in all.
         total: u64,
     },
     /// From here on, a request to stop is answered with a checkpoint.
     TrainingStarts,
+    /// An optimizer step is done. A GPU reports several steps at once.
     Step(StepProgress),
-    /// Words of a corpus.
+    /// Part of a corpus is tagged.
+    #[non_exhaustive]
     Tagging {
+        /// Words so far.
         done: usize,
+        /// Words in all.
         total: usize,
     },
-    /// The download, epoch or corpus that was reporting its progress is finished.
+    /// The download, epoch or corpus that was reporting its progress has ended.
     Finished,
 }
 
+/// How far training has come.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct StepProgress {
-    /// Counted from 1.
+    /// The current one, counted from 1.
     pub epoch: usize,
+    /// The most that will be trained.
     pub epochs: usize,
+    /// In all epochs so far.
     pub steps_done: usize,
+    /// In all epochs.
     pub steps: usize,
     /// The mean for a word over this epoch so far.
     pub loss: f64,
+    /// Over this epoch so far.
     pub words_per_second: f64,
-    /// Words still to train on, in all epochs.
+    /// Still to train on, in all epochs.
     pub words_left: usize,
 }
 
 #[derive(Clone)]
 pub struct Monitor {
-    listener: Arc<dyn Fn(Event) + Send + Sync>,
-    stop: Arc<AtomicBool>,
+    pub listener: Arc<dyn Fn(Event) + Send + Sync>,
+    pub stop: Arc<AtomicBool>,
 }
 
 impl Monitor {
@@ -55,7 +73,6 @@ impl Monitor {
         }
     }
 
-    #[cfg(test)]
     pub fn silent() -> Self {
         Self::new(Arc::default(), |_| {})
     }

@@ -65,7 +65,8 @@ impl Tiny {
         let config = Config::default().layered(&layers).unwrap();
         let files = ModelFiles::local(&fixture(head), &[]).unwrap();
         let tags = TagSet::of_types(["LOC", "MISC", "ORG", "PER"].map(str::to_owned));
-        let blueprint = Blueprint::read(&files, Manifest::new(&config, &tags)).unwrap();
+        let blueprint =
+            Blueprint::read(&files, Manifest::new(&config, &tags, Default::default())).unwrap();
         Self {
             config,
             files,

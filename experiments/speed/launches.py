@@ -3,8 +3,8 @@
     cargo build --release --features wgpu
     python experiments/speed/launches.py --binary target/release/burn-ner
 
-The model has ModernBERT-base's 22 layers but is narrow, so that software Vulkan can run it. A step's
-count is the difference between a run of three steps and a run of two, from CubeCL's own log.
+The model has ModernBERT-base's 22 layers but is narrow, so that software Vulkan can run it. A
+step's count is the difference between a run of three steps and a run of two, from CubeCL's own log.
 """
 
 import argparse

@@ -1,20 +1,28 @@
 //! `burn-ner data check`
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::flags::ReadFlags;
 use super::{output, progress};
-use crate::corpus::{Corpus, Splits, Warning, canonical_name, check_corpus, check_splits};
+use crate::corpus::{
+    Corpus, Document, Inspection, Splits, Warning, canonical_name, check_corpus, check_splits,
+};
 use crate::encode::Subworder;
-use crate::error::Result;
-use crate::hub::{ModelFiles, TOKENIZER};
+use crate::error::{Error, ErrorKind, Result};
+use crate::hub::{CONFIG, ModelFiles, TOKENIZER};
+use crate::model::EncoderConfig;
+use crate::monitor::Monitor;
+
+/// The heading of a corpus that is no split.
+const ALONE: &str = "count";
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A labelled file, or a folder with train, dev and test files
+    /// A labelled file; or a folder of documents, or of train, dev and test files
     #[arg(value_name = "FILE|DIR")]
     path: PathBuf,
     /// Also count how this encoder's tokenizer splits the words
@@ -39,6 +47,8 @@ struct Report {
     canonical: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     encoder: Option<Splitting>,
+    /// What makes the file unusable. The counts leave those lines out.
+    errors: Vec<Warning>,
     warnings: Vec<Warning>,
 }
 
@@ -50,88 +60,148 @@ struct Splitting {
     split_rate_without_leading_space: f64,
 }
 
+/// What `--encoder` names.
+struct Encoder {
+    spaced: Subworder,
+    bare: Subworder,
+    limit: usize,
+}
+
+impl Encoder {
+    fn load(name: &str, monitor: &Monitor) -> Result<Self> {
+        let files = ModelFiles::find(name, &[CONFIG, TOKENIZER], monitor)?;
+        Ok(Self {
+            spaced: Subworder::load(&files.path(TOKENIZER), true)?,
+            bare: Subworder::load(&files.path(TOKENIZER), false)?,
+            limit: EncoderConfig::read(&files.path(CONFIG))?.max_position_embeddings,
+        })
+    }
+
+    fn splitting(&self, corpus: &Corpus) -> Result<Splitting> {
+        let share = |words: usize| words as f64 / corpus.word_count().max(1) as f64;
+        let (subwords, split) = self.spaced.count(corpus)?;
+        Ok(Splitting {
+            subwords,
+            split_rate: share(split),
+            split_rate_without_leading_space: share(self.bare.count(corpus)?.1),
+        })
+    }
+}
+
 impl Report {
-    /// `subworders`: with and without leading spaces.
-    fn new(corpus: &Corpus, subworders: Option<&[Subworder; 2]>) -> Result<Self> {
-        let words = corpus.word_count();
-        let splitting = subworders.map(|[spaced, bare]| -> Result<_> {
-            let (subwords, split) = spaced.count(corpus)?;
-            Ok(Splitting {
-                subwords,
-                split_rate: split as f64 / words as f64,
-                split_rate_without_leading_space: bare.count(corpus)?.1 as f64 / words as f64,
-            })
-        });
+    fn new(inspection: &Inspection, encoder: Option<&Encoder>) -> Result<Self> {
+        let corpus = &inspection.corpus;
+        let too_long = match encoder {
+            Some(encoder) => encoder.spaced.long_documents(corpus, encoder.limit)?,
+            None => surely_long_documents(corpus),
+        };
         Ok(Self {
             file: corpus.name.clone(),
             documents: corpus.documents.len(),
             documents_known: corpus.documents_known,
             sentences: corpus.sentences().count(),
-            words,
+            words: corpus.word_count(),
             entities: corpus.entity_counts(),
             canonical: canonical_name(corpus),
-            encoder: splitting.transpose()?,
-            warnings: check_corpus(corpus),
+            encoder: encoder
+                .map(|encoder| encoder.splitting(corpus))
+                .transpose()?,
+            errors: inspection.faults.clone(),
+            warnings: [check_corpus(corpus), too_long].concat(),
         })
     }
 }
 
-pub fn run(arguments: Arguments) -> Result<()> {
-    let is_folder = arguments.path.is_dir();
-    let paths = if is_folder {
-        let Splits { train, dev, test } = Splits::find(&arguments.path)?;
-        [train, dev, test]
-    } else {
-        [Some(arguments.path), None, None]
+/// With no tokenizer to ask, those that have more words than the default encoder takes subwords.
+fn surely_long_documents(corpus: &Corpus) -> Vec<Warning> {
+    const LIMIT: usize = 8192;
+    let warn = |document: &Document| {
+        let words: usize = document
+            .sentences
+            .iter()
+            .map(|sentence| sentence.words().len())
+            .sum();
+        let message = format!(
+            "the document has {words} words and ModernBERT takes {LIMIT} subwords, so it is seen in overlapping windows; --encoder counts exactly"
+        );
+        let warning = Warning::about_file("long-document", corpus.file_of(document), message);
+        (words > LIMIT).then(|| warning.at_line(document.line()))
     };
-    let read = |path: Option<PathBuf>| {
-        path.map(|path| Corpus::read(&path, &arguments.read.options()))
-            .transpose()
-    };
-    let [train, dev, test] = paths.map(read);
-    let (train, dev, test) = (train?, dev?, test?);
-    let between_splits = train
-        .iter()
-        .flat_map(|train| check_splits(train, dev.as_ref(), test.as_ref()));
-    let between_splits: Vec<Warning> = between_splits.collect();
+    corpus.documents.iter().filter_map(warn).collect()
+}
 
-    let monitor = progress::monitor();
-    let subworders = arguments.encoder.map(|name| -> Result<_> {
-        let path = ModelFiles::find(&name, &[TOKENIZER], &monitor)?.path(TOKENIZER);
-        Ok([
-            Subworder::load(&path, true)?,
-            Subworder::load(&path, false)?,
-        ])
-    });
-    let subworders = subworders.transpose()?;
-    let mut reports = Vec::new();
-    for (split, corpus) in [
-        (if is_folder { "train" } else { "count" }, train),
-        ("dev", dev),
-        ("test", test),
-    ] {
-        let Some(corpus) = corpus else { continue };
-        let mut report = Report::new(&corpus, subworders.as_ref())?;
+pub fn run(arguments: Arguments) -> Result<()> {
+    let Arguments {
+        path,
+        encoder,
+        json,
+        read,
+    } = arguments;
+    let (options, monitor) = (read.options()?, progress::monitor());
+    let splits = path.is_dir().then(|| Splits::find(&path)).transpose()?;
+    // A folder of documents is one corpus, as a file is.
+    let paths = match splits.filter(|splits| splits.train.as_ref() != Some(&path)) {
+        Some(Splits { train, dev, test }) => vec![("train", train), ("dev", dev), ("test", test)],
+        None => vec![(ALONE, Some(path))],
+    };
+    let encoder = encoder
+        .map(|name| Encoder::load(&name, &monitor))
+        .transpose()?;
+
+    let (mut reports, mut earlier, mut hints) = (Vec::new(), [None, None, None], Vec::new());
+    for (at, (split, path)) in paths.into_iter().enumerate() {
+        let Some(path) = path else { continue };
+        let inspection = Corpus::inspect(&path, &options)?;
+        let mut report = Report::new(&inspection, encoder.as_ref())?;
+        let before: HashSet<Warning> = between_splits(&earlier).into_iter().collect();
+        earlier[at] = inspection.refusal.is_none().then_some(inspection.corpus);
         report.warnings.extend(
-            between_splits
+            between_splits(&earlier)
+                .into_iter()
+                .filter(|warning| !before.contains(warning)),
+        );
+        hints.extend(
+            inspection
+                .refusal
                 .iter()
-                .filter(|warning| warning.file == corpus.name)
-                .cloned(),
+                .flat_map(Error::hint)
+                .flat_map(str::lines)
+                .map(str::to_owned),
         );
         reports.push((split, report));
     }
 
-    if arguments.json && is_folder {
-        let splits = reports
-            .iter()
-            .map(|(split, report)| (*split, serde_json::json!(report)));
-        return output::print_json(&splits.collect::<serde_json::Value>());
+    match (json, &reports[..]) {
+        (true, [(ALONE, report)]) => output::print_json(report)?,
+        (true, _) => output::print_json(&Value::from_iter(
+            reports
+                .iter()
+                .map(|(split, report)| (*split, json!(report))),
+        ))?,
+        (false, _) => print(&reports, &monitor)?,
     }
-    if arguments.json {
-        return output::print_json(&reports[0].1);
+    let errors = reports.iter().flat_map(|(_, report)| &report.errors);
+    let errors: Vec<String> = errors.map(ToString::to_string).collect();
+    if errors.is_empty() {
+        return Ok(());
     }
-    output::print(table(&reports))?;
-    for (_, report) in &reports {
+    let mut said = BTreeSet::new();
+    hints.retain(|hint| said.insert(hint.clone()));
+    Err(Error::new(ErrorKind::Data, errors.join("\n")).with_hint(hints.join("\n")))
+}
+
+fn between_splits([train, dev, test]: &[Option<Corpus>; 3]) -> Vec<Warning> {
+    train.as_ref().map_or(Vec::new(), |train| {
+        check_splits(train, dev.as_ref(), test.as_ref())
+    })
+}
+
+fn print(reports: &[(&str, Report)], monitor: &Monitor) -> Result<()> {
+    // The counts of a file that was read in part would mislead.
+    if reports.iter().all(|(_, report)| report.errors.is_empty()) {
+        output::print(table(reports))?;
+    }
+    for (_, report) in reports {
         if let Some(name) = report.canonical {
             output::print(format!("{} has the counts of {name}.", report.file))?;
         }

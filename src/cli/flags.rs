@@ -3,12 +3,17 @@
 use std::num::NonZeroUsize;
 
 use clap::Args;
+use serde::Serialize;
+use serde_json::json;
 
-use crate::backend::{Device, DeviceChoice};
-use crate::corpus::{ReadOptions, Scheme};
-use crate::error::Result;
-use crate::monitor::Monitor;
+use super::progress;
+use crate::api::Runtime;
+use crate::backend::DeviceChoice;
+use crate::config::{Config, Layer, flatten};
+use crate::corpus::{Column, Encoding, InputFormat, OffsetUnit, ReadOptions, Scheme};
+use crate::error::{Error, ErrorKind, Result};
 use crate::score::Rule;
+use crate::tagger::Tagger;
 
 #[derive(Args)]
 pub struct DeviceFlags {
@@ -21,48 +26,104 @@ pub struct DeviceFlags {
 }
 
 impl DeviceFlags {
-    pub fn open(&self, monitor: &Monitor) -> Result<Device> {
+    /// With progress shown on stderr.
+    pub fn runtime(&self) -> Runtime {
         // A device's panic comes back as an error with its message, so the trace is only noise.
         if std::env::var_os("RUST_BACKTRACE").is_none() {
             std::panic::set_hook(Box::new(|_| {}));
         }
-        let device = Device::open(self.device, self.threads)?;
-        device
-            .passed_over
-            .iter()
-            .for_each(|reason| monitor.warn(reason));
-        monitor.note(format!("Device: {device}"));
-        Ok(device)
+        let threads = self.threads.map_or(0, NonZeroUsize::get);
+        let mut runtime = Runtime::new().device(self.device).threads(threads);
+        runtime.monitor = progress::monitor();
+        runtime
     }
 }
 
 #[derive(Args)]
+pub struct ModelFlags {
+    /// A run's folder, or its name on the Hugging Face hub
+    #[arg(long, value_name = "DIR|HUB_ID")]
+    model: String,
+    /// Use another context than the model was trained with, such as context.mode=sentence
+    #[arg(long, value_name = "context.KEY=VALUE")]
+    set: Vec<String>,
+}
+
+impl ModelFlags {
+    pub fn load(&self, runtime: &Runtime) -> Result<Tagger> {
+        let changes = Layer::assignments(&self.set)?;
+        if let Some(key) = changes.keys().find(|key| !key.starts_with("context.")) {
+            let error = Error::new(
+                ErrorKind::Settings,
+                format!("`{key}` cannot be set for a trained model"),
+            );
+            return Err(
+                error.with_hint("only context.KEY can; --help lists the flags for reading a file")
+            );
+        }
+        let mut tagger = Tagger::load(&self.model, &runtime.open_device()?, &runtime.monitor)?;
+        let trained = Config {
+            context: tagger.context_mut().clone(),
+            ..Config::default()
+        };
+        *tagger.context_mut() = trained.layered(&[changes])?.context;
+        Ok(tagger)
+    }
+}
+
+/// Each is also the setting of its name under `[data]`.
+#[derive(Args, Serialize)]
+#[command(next_help_heading = "Reading a corpus (seldom needed)")]
 pub struct ReadFlags {
+    /// auto, conll, csv, tsv or json [default: auto]
+    #[arg(long, value_name = "FORMAT")]
+    input_format: Option<InputFormat>,
+    /// Such as latin1 or utf-16le [default: found from the contents]
+    #[arg(long)]
+    encoding: Option<Encoding>,
     /// The tagging scheme: auto, io, iob1, iob2, bioes or bilou [default: auto]
     #[arg(long)]
     scheme: Option<Scheme>,
+    /// The names of integer tags, from 0, such as O,B-PER,I-PER
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = trimmed)]
+    labels: Option<Vec<String>>,
+    /// The words' column: a number from 1, a name in the header, or a JSON key
+    #[arg(long, value_name = "COLUMN")]
+    word_column: Option<Column>,
+    /// The column of tags or spans
+    #[arg(long, value_name = "COLUMN")]
+    tag_column: Option<Column>,
+    /// The column whose value changes with each sentence
+    #[arg(long, value_name = "COLUMN")]
+    sentence_column: Option<Column>,
+    /// The column whose value changes with each document
+    #[arg(long, value_name = "COLUMN")]
+    document_column: Option<Column>,
+    /// What the offsets of spans count: characters, utf16 or bytes [default: characters]
+    #[arg(long, value_name = "UNIT")]
+    offsets: Option<OffsetUnit>,
     /// Treat a file with no document markers as one running text
     #[arg(long)]
     run_on: bool,
 }
 
+fn trimmed(name: &str) -> Result<String> {
+    Ok(name.trim().to_owned())
+}
+
 impl ReadFlags {
-    pub fn options(&self) -> ReadOptions {
-        ReadOptions {
-            scheme: self.scheme.unwrap_or_default(),
-            run_on: self.run_on,
-        }
+    /// The flags that were given, as settings.
+    pub fn layer(&self) -> Result<Layer> {
+        let flags = flatten(&json!({ "data": self }));
+        let given = flags
+            .iter()
+            .filter(|(_, value)| !value.is_null() && **value != false);
+        let assignments = given.map(|(key, value)| format!("{key}={value}"));
+        Layer::assignments(&Vec::from_iter(assignments))
     }
 
-    /// The flags that were given, as settings.
-    pub fn assignments(&self) -> Vec<String> {
-        let scheme = self
-            .scheme
-            .map(|scheme| format!("data.scheme={}", serde_json::json!(scheme)));
-        scheme
-            .into_iter()
-            .chain(self.run_on.then(|| "data.run_on=true".to_owned()))
-            .collect()
+    pub fn options(&self) -> Result<ReadOptions> {
+        Ok(Config::default().layered(&[self.layer()?])?.data.read)
     }
 }
 

@@ -1,9 +1,11 @@
 //! The command line: a file for each command. Nothing outside this folder prints.
 
 mod data_check;
+mod data_convert;
 mod evaluate;
 mod flags;
 mod output;
+mod predict;
 mod progress;
 mod score;
 mod train;
@@ -22,6 +24,8 @@ enum Command {
     Train(train::Arguments),
     /// Score a model on a labelled file
     Evaluate(evaluate::Arguments),
+    /// Find the entities in raw text
+    Predict(predict::Arguments),
     /// Score predicted tags against gold tags
     Score(score::Arguments),
     /// Look at labelled data
@@ -33,6 +37,8 @@ enum Command {
 enum DataCommand {
     /// Count what a file or folder holds, and list what is wrong with it
     Check(data_check::Arguments),
+    /// Write labelled data in another format
+    Convert(data_convert::Arguments),
 }
 
 /// Runs the command that the process's arguments name.
@@ -41,10 +47,12 @@ pub fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Train(arguments) => train::run(arguments),
         Command::Evaluate(arguments) => evaluate::run(arguments),
+        Command::Predict(arguments) => predict::run(arguments),
+        Command::Data(DataCommand::Convert(arguments)) => data_convert::run(arguments),
         Command::Score(arguments) => score::run(arguments),
         Command::Data(DataCommand::Check(arguments)) => data_check::run(arguments),
     };
-    let Err(error) = result else {
+    let Some(error) = result.err().filter(|error| !output::reader_left(error)) else {
         return ExitCode::SUCCESS;
     };
     output::say(format!("error: {error}"));

@@ -4,19 +4,25 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::score::{Counts, Scores};
 
-/// A reader that has gone away, such as `head`, is not an error.
+const READER_LEFT: &str = "standard output was closed";
+
+pub fn written(result: io::Result<()>) -> Result<()> {
+    result.map_err(|cause| match cause.kind() {
+        io::ErrorKind::BrokenPipe => Error::new(ErrorKind::Io, READER_LEFT),
+        _ => Error::io("cannot write to", "standard output".as_ref(), cause),
+    })
+}
+
+/// A reader that has gone away, such as `head`, ends the work but is no failure.
+pub fn reader_left(error: &Error) -> bool {
+    error.to_string() == READER_LEFT
+}
+
 pub fn print(text: impl std::fmt::Display) -> Result<()> {
-    match writeln!(io::stdout(), "{text}") {
-        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Error::io(
-            "cannot write to",
-            "standard output".as_ref(),
-            cause,
-        )),
-        _ => Ok(()),
-    }
+    written(writeln!(io::stdout(), "{text}"))
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {

@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::flags::ScoreFlags;
+use super::flags::{ReadFlags, ScoreFlags};
 use super::output;
-use crate::corpus::Scheme;
 use crate::error::Result;
 use crate::score::score_files;
 
@@ -14,20 +13,19 @@ pub struct Arguments {
     gold: PathBuf,
     /// The same words with predicted tags
     predicted: Option<PathBuf>,
-    /// The tagging scheme: auto, io, iob1, iob2, bioes or bilou
-    #[arg(long, default_value = "auto")]
-    scheme: Scheme,
     #[command(flatten)]
     score: ScoreFlags,
+    #[command(flatten)]
+    read: ReadFlags,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let Arguments {
         gold,
         predicted,
-        scheme,
         score,
+        read,
     } = arguments;
-    let scores = score_files(&gold, predicted.as_deref(), scheme, score.rule())?;
+    let scores = score_files(&gold, predicted.as_deref(), &read.options()?, score.rule())?;
     output::print_scores(&scores, score.json)
 }

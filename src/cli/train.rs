@@ -3,19 +3,19 @@
 use std::path::{Path, PathBuf};
 
 use super::flags::{DeviceFlags, ReadFlags};
-use super::{output, progress};
-use crate::config::{Config, Layer};
+use super::output;
+use crate::api::{Run, Settings, Training};
+use crate::config::Layer;
 use crate::error::{Error, ErrorKind, Result};
-use crate::monitor::Monitor;
-use crate::train::{Data, Record, RunFolder, train};
+use crate::train::RunFolder;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A TOML file of settings, or a built-in recipe such as document-crf
     #[arg(long, value_name = "FILE")]
-    config: Option<String>,
-    /// A folder with train, dev and test files [default: the built-in sample]
-    #[arg(long, value_name = "DIR")]
+    config: Option<PathBuf>,
+    /// A folder with train, dev and test files, or one training file [default: the built-in sample]
+    #[arg(long, value_name = "DIR|FILE")]
     data: Option<PathBuf>,
     /// Change one setting, such as train.epochs=3
     #[arg(long, value_name = "KEY=VALUE")]
@@ -27,85 +27,43 @@ pub struct Arguments {
     #[arg(long)]
     resume: bool,
     #[command(flatten)]
-    read: ReadFlags,
-    #[command(flatten)]
     device: DeviceFlags,
-}
-
-impl Arguments {
-    fn settings(&self, out: Option<&Path>, monitor: &Monitor) -> Result<Config> {
-        let mut layers = Vec::new();
-        layers.extend(self.config.as_deref().map(Layer::recipe).transpose()?);
-        layers.extend(self.data.as_deref().map(Layer::data_folder).transpose()?);
-        layers.push(Layer::assignments(&self.read.assignments())?);
-        layers.push(Layer::assignments(&self.set)?);
-        if let Some(out) = out.filter(|_| self.resume) {
-            match RunFolder::saved_config(out)? {
-                Some(saved) => return saved.layered(&layers),
-                None => monitor.warn(format!(
-                    "{} has no run to resume, so one starts",
-                    out.display()
-                )),
-            }
-        }
-        let config = Config::default().layered(&layers)?;
-        if config.data.train.is_some() || self.config.is_some() {
-            return Ok(config);
-        }
-        layers.insert(0, Layer::built_in("sample")?);
-        Config::default().layered(&layers)
-    }
+    #[command(flatten)]
+    read: ReadFlags,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let monitor = progress::monitor();
-    let out = match &arguments.out {
-        None if arguments.resume => Some(RunFolder::find_unfinished()?),
-        out => out.clone(),
-    };
-    let config = arguments.settings(out.as_deref(), &monitor)?;
-    let data = Data::read(&config.data)?;
-    if config.data.train.is_none() {
-        monitor.note(
-            "No data was named, so this trains on the built-in sample: invented, model-labelled news.\n\
-             Its score shows only that training works.",
-        );
+    let mut settings = arguments
+        .config
+        .map_or(Ok(Settings::new()), Settings::recipe)?;
+    if let Some(data) = arguments.data {
+        settings = settings.data(data)?;
     }
-    for (split, corpus) in data.splits() {
-        let (words, entities) = (
-            corpus.word_count(),
-            corpus.entity_counts().values().sum::<usize>(),
-        );
-        monitor.note(format!(
-            "{split:>5}: {}, {words} words, {entities} entities",
-            corpus.name
-        ));
+    settings
+        .layers
+        .extend([arguments.read.layer()?, Layer::assignments(&arguments.set)?]);
+    let mut training = Training::new(settings).runtime(arguments.device.runtime());
+    if let Some(out) = arguments.out {
+        training = training.out(out);
     }
-    data.warnings()
-        .iter()
-        .for_each(|warning| monitor.warn(warning));
-    let device = arguments.device.open(&monitor)?;
-
-    let folder = match &out {
-        Some(out) => RunFolder::claim(out, arguments.resume)?,
-        None => RunFolder::claim_new()?,
-    };
-    let out = folder.path().to_string_lossy().into_owned();
-    monitor.note(format!("Encoder: {}\nFolder: {out}", config.model.encoder));
-    let record = train(&config, data, folder, &device, &monitor)
-        .map_err(|error| offer_resume(error, &out))?;
-    report(&record, &config, &out)
+    if arguments.resume {
+        training = training.resume();
+    }
+    let mut folder = None;
+    let run = training.run_noting_folder(&mut folder);
+    report(&run.map_err(|error| offer_resume(error, folder.as_deref()))?)
 }
 
-fn offer_resume(error: Error, out: &str) -> Error {
+fn offer_resume(error: Error, folder: Option<&Path>) -> Error {
     let can_go_on = matches!(
         error.kind(),
         ErrorKind::Interrupted | ErrorKind::Io | ErrorKind::Device
     );
-    if !can_go_on || !RunFolder::has_checkpoint(out.as_ref()) {
+    let Some(folder) = folder.filter(|folder| can_go_on && RunFolder::has_checkpoint(folder))
+    else {
         return error;
-    }
-    let command = output::command(&["train", "--out", out, "--resume"]);
+    };
+    let command = output::command(&["train", "--out", &folder.to_string_lossy(), "--resume"]);
     let first = error
         .hint()
         .map(|hint| format!("{hint}\n"))
@@ -115,23 +73,40 @@ fn offer_resume(error: Error, out: &str) -> Error {
     ))
 }
 
-fn report(record: &Record, config: &Config, out: &str) -> Result<()> {
-    for (split, scores) in [("dev", &record.dev), ("test", &record.test)] {
+fn report(run: &Run) -> Result<()> {
+    for (split, scores) in [("dev", &run.dev), ("test", &run.test)] {
         if let Some(scores) = scores {
             output::print(format!("\n{split}\n{}", output::scores_table(scores)))?;
         }
     }
-    let (kept, epochs) = (record.kept_epoch, record.epochs.len());
+    let (
+        Run {
+            kept_epoch, epochs, ..
+        },
+        folder,
+    ) = (run, &run.folder.to_string_lossy());
     output::say(format!(
-        "\nSaved the model of epoch {kept} of {epochs} in {out}.\n"
+        "\nSaved the model of epoch {kept_epoch} of {epochs} in {folder}.\n"
     ));
-    let evaluate = output::command(&["evaluate", "--model", out, "FILE"]);
-    output::say(format!("To score it on a labelled file:\n  {evaluate}"));
-    if config.data.train.is_none() {
-        let train = output::command(&["train", "--data", "DIR"]);
-        output::say(format!(
-            "To train on your own train, dev and test files:\n  {train}"
-        ));
+    let next = |what: &str, arguments: &[&str]| {
+        output::say(format!("To {what}:\n  {}", output::command(arguments)))
+    };
+    next(
+        "tag a text",
+        &[
+            "predict",
+            "--model",
+            folder,
+            "--text",
+            "Mira Okafor flew to Oslo.",
+        ],
+    );
+    next(
+        "score it on a labelled file",
+        &["evaluate", "--model", folder, "FILE"],
+    );
+    if run.used_sample {
+        next("train on your own data", &["train", "--data", "DIR"]);
     }
     Ok(())
 }

@@ -84,6 +84,7 @@ impl Layer {
                     .and_then(serde_json::Number::from_f64)
                     .map(Value::Number),
                 Some(text.into()),
+                Some(text.split(',').map(str::trim).collect()),
             ];
             let readings: Vec<Value> = readings.into_iter().flatten().collect();
             layer.insert(&origin, key.trim(), &readings)?;
@@ -91,9 +92,15 @@ impl Layer {
         Ok(layer)
     }
 
-    /// The splits that a folder holds.
-    pub fn data_folder(folder: &Path) -> Result<Self> {
-        let Splits { train, dev, test } = Splits::find(folder)?;
+    /// The splits that a folder holds, or one training file.
+    pub fn data(path: &Path) -> Result<Self> {
+        if path.is_file() {
+            return Ok(Self(Map::from_iter([(
+                "data.train".to_owned(),
+                path.to_string_lossy().into(),
+            )])));
+        }
+        let Splits { train, dev, test } = Splits::find(path)?;
         let splits = [
             ("data.train", train),
             ("data.dev", dev),

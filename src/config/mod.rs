@@ -12,7 +12,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::corpus::{ReadOptions, Scheme};
+use crate::corpus::ReadOptions;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -42,18 +42,11 @@ pub struct DataConfig {
     pub train: Option<PathBuf>,
     pub dev: Option<PathBuf>,
     pub test: Option<PathBuf>,
+    /// The share of the training documents to hold out as dev.
+    pub dev_share: Option<f64>,
     pub train_on_dev: bool,
-    pub scheme: Scheme,
-    pub run_on: bool,
-}
-
-impl DataConfig {
-    pub fn read_options(&self) -> ReadOptions {
-        ReadOptions {
-            scheme: self.scheme,
-            run_on: self.run_on,
-        }
-    }
+    #[serde(flatten)]
+    pub read: ReadOptions,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

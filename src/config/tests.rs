@@ -42,6 +42,33 @@ fn setting_one_step_size_unsets_the_other() {
 }
 
 #[test]
+fn reading_options_are_settings_that_survive_later_layers() {
+    let options = ReadOptions {
+        encoding: "latin1".parse().ok(),
+        labels: Some(vec!["O".into(), "B-PER".into()]),
+        word_column: "2".parse().ok(),
+        tag_column: "ner".parse().ok(),
+        ..ReadOptions::default()
+    };
+    let typed = set(&[
+        "data.encoding=latin1",
+        "data.labels=O, B-PER",
+        "data.word_column=2",
+        "data.tag_column=ner",
+        "data.run_on=true",
+    ])
+    .unwrap();
+    assert_eq!(
+        typed.data.read,
+        ReadOptions {
+            run_on: true,
+            ..options
+        }
+    );
+    assert_eq!(typed.layered(&[]).unwrap(), typed);
+}
+
+#[test]
 fn an_unknown_key_gets_the_nearest_one() {
     for (typed, meant) in [
         ("train.epoch", "train.epochs"),
@@ -130,6 +157,10 @@ fn our_four_cells_differ_only_in_context_and_head() {
 fn the_manual_lists_every_setting() {
     let manual = include_str!("../../docs/settings.md");
     for key in flatten(&Config::default().to_json()).keys() {
-        assert!(manual.contains(&format!("| `{key}` |")), "{key}");
+        let mut first_cells = manual.lines().filter_map(|line| line.split('|').nth(1));
+        assert!(
+            first_cells.any(|cell| cell.contains(&format!("`{key}`"))),
+            "{key}"
+        );
     }
 }

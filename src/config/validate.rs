@@ -17,7 +17,11 @@ impl Config {
             |value| (0.0..1.0).contains(&value),
             "at least 0 and below 1",
         );
-        let rules: [(&str, Rule); 14] = [
+        let rules: [(&str, Rule); 15] = [
+            (
+                "data.dev_share",
+                (|value| value > 0.0 && value < 1.0, "above 0 and below 1"),
+            ),
             ("model.dropout", SHARE),
             ("context.max_subwords", (|value| value >= 8.0, "8 or more")),
             (
@@ -87,6 +91,16 @@ impl Config {
                 data.train.is_none() && (data.dev.is_some() || data.test.is_some()),
                 "there is a dev or test file, but no training file",
                 "name one with --set data.train=FILE",
+            ),
+            (
+                data.dev_share.is_some() && data.train.is_none(),
+                "`data.dev_share` is set, but there is no training file",
+                "name one with --data FILE",
+            ),
+            (
+                data.dev_share.is_some() && data.dev.is_some(),
+                "`data.dev_share` is set, and there is a dev file too",
+                "set data.dev=none, or data.dev_share=none",
             ),
             (
                 data.train_on_dev && data.train.is_some() && data.dev.is_none(),

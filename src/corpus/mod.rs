@@ -1,48 +1,51 @@
 //! Labelled text: documents, sentences and entities, and the files they come from.
 //!
-//! A file goes from bytes to text (`text`), to words with tags (`columns`), to a [`Corpus`]
-//! (`read`). Past that point nothing depends on the file's layout or tagging scheme.
+//! `read` turns a file of any format into a [`Corpus`]. Past that point nothing depends on the
+//! file's layout or tagging scheme, only on whether it gave words or raw text.
 
 mod canonical;
 mod check;
-mod columns;
-mod line;
-mod problems;
+mod convert;
+mod document;
+mod hold_out;
+mod options;
+mod raw_text;
 mod read;
+mod repeats;
 mod scheme;
 mod sentence;
 mod splits;
+mod splitter;
 mod tag;
-mod text;
 mod warning;
 mod write;
 
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use sha2::{Digest, Sha256};
 
 pub use canonical::canonical_name;
 pub use check::{check_corpus, check_splits};
-pub use columns::{Table, TaggedSentence};
-pub use problems::quoted;
-pub use read::ReadOptions;
+pub use convert::{conll_losses, to_conll, to_jsonl};
+pub use document::Document;
+pub use options::{Column, Encoding, InputFormat, OffsetUnit, ReadOptions};
+pub use raw_text::Span;
+pub(crate) use read::{Contents, Layer, Source, Table};
+pub use read::{Inspection, open_text};
 pub use scheme::Scheme;
 pub use sentence::{Entity, Sentence, Word};
 pub use splits::Splits;
+pub use splitter::Splitter;
 pub use tag::{Tag, entities_from_tags};
-pub use warning::Warning;
+pub(crate) use warning::quoted;
+pub use warning::{Warning, summarize};
 pub use write::write_predictions;
 
-/// Sentences that follow each other in one text. Never empty.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Document {
-    pub sentences: Vec<Sentence>,
-}
-
-/// The labelled documents of one file.
+/// The labelled documents of one file or folder.
 #[derive(Clone, Debug)]
 pub struct Corpus {
     /// The path as the user gave it.
@@ -71,10 +74,52 @@ impl Corpus {
     /// How many entities there are of each type.
     pub fn entity_counts(&self) -> BTreeMap<String, usize> {
         let mut counts = BTreeMap::new();
-        for entity in self.sentences().flat_map(Sentence::entities) {
-            *counts.entry(entity.label.clone()).or_default() += 1;
+        for (label, _) in self.documents.iter().flat_map(Document::mentions) {
+            *counts.entry(label.to_owned()).or_default() += 1;
         }
         counts
+    }
+
+    /// The file that one of its documents was read from.
+    pub fn file_of<'a>(&'a self, document: &'a Document) -> &'a str {
+        document.file.as_deref().unwrap_or(&self.name)
+    }
+
+    /// Whether it was given as text with character spans, so that the split into words is ours.
+    pub fn has_raw_text(&self) -> bool {
+        self.documents.iter().any(|document| document.raw.is_some())
+    }
+
+    /// The corpus as a model would meet it. As read, raw text is cut at the edges of its
+    /// entities, which gives them away; here it is split by `splitter` alone.
+    pub fn for_evaluation(&self, splitter: &Splitter) -> Cow<'_, Self> {
+        if !self.has_raw_text() {
+            return Cow::Borrowed(self);
+        }
+        let mut corpus = self.clone();
+        for document in &mut corpus.documents {
+            let Some(raw) = &document.raw else { continue };
+            let words = splitter.sentences(&raw.text).collect();
+            let (text, spans) = (raw.text.clone(), raw.spans.clone());
+            if let Some(split) = Document::from_text(text, spans, words, document.line()) {
+                (document.sentences, document.raw) = (split.sentences, split.raw);
+            }
+        }
+        Cow::Owned(corpus)
+    }
+
+    /// Each document with its sentences' tags. Panics unless there is one tag for each word.
+    pub(crate) fn documents_with<'a>(
+        &'a self,
+        mut tags: &'a [Vec<Tag>],
+    ) -> impl Iterator<Item = (&'a Document, &'a [Vec<Tag>])> {
+        let lengths = self.sentences().map(|sentence| sentence.words().len());
+        assert!(lengths.eq(tags.iter().map(Vec::len)), "one tag a word");
+        self.documents.iter().map(move |document| {
+            let own;
+            (own, tags) = tags.split_at(document.sentences.len());
+            (document, own)
+        })
     }
 
     /// SHA-256, in hex, of all that a model sees: words, entities, and the edges of sentences
@@ -103,6 +148,15 @@ impl Corpus {
                     number(&mut hash, entity.start);
                     number(&mut hash, entity.end);
                     string(&mut hash, &entity.label);
+                }
+            }
+            if let Some(raw) = &document.raw {
+                string(&mut hash, &raw.text);
+                number(&mut hash, raw.spans.len());
+                for span in &raw.spans {
+                    number(&mut hash, span.bytes.start);
+                    number(&mut hash, span.bytes.end);
+                    string(&mut hash, &span.label);
                 }
             }
         }

@@ -10,7 +10,7 @@ pub struct Word {
 }
 
 /// The words `start..end` of a sentence, and their type.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Entity {
     pub start: usize,
     pub end: usize,

@@ -27,11 +27,15 @@ const DATA_EXTENSIONS: &[&str] = &[
     "conll03",
     "conll2003",
     "conllu",
+    "csv",
     "data",
     "iob",
     "iob1",
     "iob2",
     "iobes",
+    "json",
+    "jsonl",
+    "ndjson",
     "ner",
     "tsv",
     "txt",
@@ -39,6 +43,11 @@ const DATA_EXTENSIONS: &[&str] = &[
 
 /// What tools leave beside the data, as in `test_predictions.txt`.
 const OUTPUT_NAMES: &[&str] = &["log", "pred", "preds", "predictions", "results", "scores"];
+
+const NOTE_NAMES: &[&str] = &["readme", "license", "licence", "copying", "notice"];
+
+/// With more data files than this, `train_crash.txt` may well be a document.
+const MOST_BESIDE_SPLITS: usize = 10;
 
 const MOST_LISTED: usize = 10;
 
@@ -51,14 +60,23 @@ pub struct Splits {
 }
 
 impl Splits {
-    /// Looks in `dir` itself, not in its folders.
+    /// A split is a file or a folder in `dir`. If no name there is a split's, `dir` is a folder
+    /// of documents, and is itself `train`.
     pub fn find(dir: &Path) -> Result<Self> {
-        let files = files_in(dir)?;
+        if dir.is_file() {
+            let message = format!("{}: is a file, not a folder", dir.display());
+            return Err(naming_error(message));
+        }
+        let files = entries(dir)?;
         let only = |split: &str, usual_names: &[&str]| {
             let is_candidate = |file: &&PathBuf| {
                 split_name(&file_name(file)).is_some_and(|name| usual_names.contains(&name))
             };
-            let candidates: Vec<PathBuf> = files.iter().filter(is_candidate).cloned().collect();
+            let mut candidates: Vec<PathBuf> = files.iter().filter(is_candidate).cloned().collect();
+            // A folder beside a split's file is more likely a run's output than its rival.
+            if candidates.iter().any(|path| !path.is_dir()) {
+                candidates.retain(|path| !path.is_dir());
+            }
             if candidates.len() > 1 {
                 let (dir, names) = (dir.display(), listing(&candidates));
                 let message =
@@ -72,14 +90,31 @@ impl Splits {
             dev: only("dev", DEV_NAMES)?,
             test: only("test", TEST_NAMES)?,
         };
-        if splits == Self::default() {
-            return Err(naming_error(format!(
-                "{}: no file has a name like train.txt, dev.txt or test.txt; it holds {}",
-                dir.display(),
+        let is_document =
+            |file: &&PathBuf| is_data_file(file) && split_name(&file_name(file)).is_none();
+        let documents = files.iter().filter(is_document).count();
+        let shown = dir.display();
+        match (splits == Self::default(), documents) {
+            (true, 0) => Err(naming_error(format!(
+                "{shown}: no file has a name like train.txt, dev.txt or test.txt; it holds {}",
                 listing(&files)
-            )));
+            ))),
+            (true, _) => Ok(Self {
+                train: Some(dir.to_owned()),
+                ..splits
+            }),
+            (false, 0..=MOST_BESIDE_SPLITS) => Ok(splits),
+            (false, _) => {
+                let named = [splits.train, splits.dev, splits.test]
+                    .into_iter()
+                    .flatten();
+                Err(naming_error(format!(
+                    "{shown}: could hold splits ({}) or, with its {documents} other files, a \
+                     document in each; `--set data.train=DIR` reads it as documents",
+                    listing(&named.collect::<Vec<_>>())
+                )))
+            }
         }
-        Ok(splits)
     }
 }
 
@@ -90,34 +125,39 @@ fn naming_error(message: String) -> Error {
     )
 }
 
-fn files_in(dir: &Path) -> Result<Vec<PathBuf>> {
-    if dir.is_file() {
-        return Err(naming_error(format!(
-            "{}: is a file, not a folder",
-            dir.display()
-        )));
-    }
+/// What `dir` holds, by name, less hidden files.
+pub(super) fn entries(dir: &Path) -> Result<Vec<PathBuf>> {
     let unreadable = |cause| Error::io("cannot read", dir, cause);
-    let mut files = Vec::new();
+    let mut paths = Vec::new();
     for entry in fs::read_dir(dir).map_err(unreadable)? {
         let path = entry.map_err(unreadable)?.path();
-        // Not `is_file`: a broken link should fail when it is read, not go unnoticed.
-        if !path.is_dir() && !file_name(&path).starts_with('.') {
-            files.push(path);
+        if !file_name(&path).starts_with('.') {
+            paths.push(path);
         }
     }
-    files.sort();
-    Ok(files)
+    paths.sort();
+    Ok(paths)
+}
+
+pub(super) fn is_data_file(path: &Path) -> bool {
+    let name = file_name(path).to_lowercase();
+    let stem = name.split('.').next().unwrap_or_default();
+    // Not `is_file`: a broken link should fail when it is read, not go unnoticed.
+    !path.is_dir() && has_data_extension(&name) && !NOTE_NAMES.contains(&stem)
+}
+
+/// No extension counts as one.
+fn has_data_extension(lower_case_name: &str) -> bool {
+    let known = [DATA_EXTENSIONS, TRAIN_NAMES, DEV_NAMES, TEST_NAMES];
+    let parts = lower_case_name.trim_end_matches(".gz").rsplit_once('.');
+    parts.is_none_or(|(_, extension)| known.iter().any(|names| names.contains(&extension)))
 }
 
 /// The one word of a data file's name that tells its split: `train` in `wnut17train.conll`.
 fn split_name(file_name: &str) -> Option<&'static str> {
     let name = file_name.to_lowercase();
     let split_names = [TRAIN_NAMES, DEV_NAMES, TEST_NAMES].concat();
-    if let Some((_, extension)) = name.rsplit_once('.')
-        && !DATA_EXTENSIONS.contains(&extension)
-        && !split_names.contains(&extension)
-    {
+    if !has_data_extension(&name) {
         return None;
     }
     let words: Vec<&str> = name.split(|c: char| !c.is_alphabetic()).collect();

@@ -48,6 +48,12 @@ impl Context {
         })
     }
 
+    /// For documents that have nothing to do with each other.
+    pub fn within_documents(mut self) -> Self {
+        self.config.cross_documents = false;
+        self
+    }
+
     /// In the order of their supervised words. No word of `encoded` may exceed [`Self::room`].
     pub fn examples(&self, encoded: &Encoded) -> Vec<Example> {
         let cutter = Cutter {

@@ -12,5 +12,5 @@ mod tests;
 
 pub use batch::{Batch, Chain, group};
 pub use context::{Context, Example};
-pub use subwords::{Encoded, Subworder};
+pub use subwords::{Encoded, Subworder, Words, words_of};
 pub use tags::TagSet;

@@ -7,7 +7,7 @@ use std::path::Path;
 use tokenizers::{PreTokenizerWrapper, Tokenizer};
 
 use crate::config::Unit;
-use crate::corpus::{Corpus, Document};
+use crate::corpus::{Corpus, Document, Sentence, Warning};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 
@@ -15,6 +15,16 @@ use crate::files;
 const MOST_SUBWORDS_IN_A_WORD: usize = 128;
 /// Enough for those subwords, and few enough for any tokenizer's regular expression.
 const MOST_BYTES_IN_A_WORD: usize = 8192;
+
+/// A document: its sentences, none empty, and their words.
+pub type Words<'a> = Vec<Vec<&'a str>>;
+
+pub fn words_of<'a>(documents: impl IntoIterator<Item = &'a Document>) -> Vec<Words<'a>> {
+    let of_sentence =
+        |sentence: &'a Sentence| sentence.words().iter().map(|word| &*word.text).collect();
+    let of_document = |document: &'a Document| document.sentences.iter().map(of_sentence).collect();
+    documents.into_iter().map(of_document).collect()
+}
 
 #[derive(Clone)]
 pub struct Subworder {
@@ -111,11 +121,7 @@ impl Subworder {
     }
 
     /// No word gets more than `room` subwords.
-    pub fn encode<'a>(
-        &self,
-        documents: impl IntoIterator<Item = &'a Document>,
-        room: usize,
-    ) -> Result<Encoded> {
+    pub fn encode(&self, documents: &[Words], room: usize) -> Result<Encoded> {
         let mut known: HashMap<&str, Vec<u32>> = HashMap::new();
         let mut encoded = Encoded {
             ids: Vec::new(),
@@ -126,15 +132,15 @@ impl Subworder {
         };
         for document in documents {
             let document_start = encoded.word_count();
-            for sentence in &document.sentences {
+            for sentence in document {
                 let sentence_start = encoded.word_count();
-                for word in sentence.words() {
-                    if !known.contains_key(word.text.as_str()) {
-                        let mut ids = self.split(&word.text)?;
+                for &word in sentence {
+                    if !known.contains_key(word) {
+                        let mut ids = self.split(word)?;
                         ids.truncate(room.min(MOST_SUBWORDS_IN_A_WORD));
-                        known.insert(&word.text, ids);
+                        known.insert(word, ids);
                     }
-                    encoded.ids.extend(&known[word.text.as_str()]);
+                    encoded.ids.extend(&known[word]);
                     encoded.offsets.push(encoded.ids.len());
                 }
                 encoded.sentences.push(sentence_start..encoded.word_count());
@@ -146,12 +152,34 @@ impl Subworder {
 
     /// How many subwords a corpus has, and how many of its words are split.
     pub fn count(&self, corpus: &Corpus) -> Result<(usize, usize)> {
-        let encoded = self.encode(&corpus.documents, usize::MAX)?;
+        let encoded = self.encode(&words_of(&corpus.documents), usize::MAX)?;
         let split = encoded
             .offsets
             .windows(2)
             .filter(|word| word[1] - word[0] > 1);
         Ok((encoded.ids.len(), split.count()))
+    }
+
+    /// A warning for each document that an encoder of `limit` subwords cannot see at once.
+    pub fn long_documents(&self, corpus: &Corpus, limit: usize) -> Result<Vec<Warning>> {
+        let encoded = self.encode(&words_of(&corpus.documents), usize::MAX)?;
+        let lengths = encoded
+            .documents
+            .iter()
+            .map(|words| encoded.subwords(words).len() + self.frame.len());
+        let too_long = corpus
+            .documents
+            .iter()
+            .zip(lengths)
+            .filter(|(_, length)| *length > limit);
+        let warn = |(document, length): (&Document, usize)| {
+            let message = format!(
+                "the document has {length} subwords and the encoder takes {limit}, so it is seen in overlapping windows; no word is dropped"
+            );
+            Warning::about_file("long-document", corpus.file_of(document), message)
+                .at_line(document.line())
+        };
+        Ok(too_long.map(warn).collect())
     }
 }
 

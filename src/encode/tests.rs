@@ -8,7 +8,9 @@ use crate::testing::{corpus, fixture};
 
 fn encode(text: &str, leading_space: bool) -> Encoded {
     let subworder = Subworder::load(&fixture("softmax/tokenizer.json"), leading_space).unwrap();
-    subworder.encode(&corpus(text).documents, 510).unwrap()
+    subworder
+        .encode(&words_of(&corpus(text).documents), 510)
+        .unwrap()
 }
 
 fn plain_ids(text: &str) -> Vec<u32> {
@@ -49,7 +51,7 @@ fn a_word_with_no_subword_keeps_its_place() {
     let corpus = corpus("Ana/B-PER \u{200B} left Lima/B-LOC");
     let encoded = Subworder::load(file.path(), false)
         .unwrap()
-        .encode(&corpus.documents, 99)
+        .encode(&words_of(&corpus.documents), 99)
         .unwrap();
     assert_eq!(encoded.word_count(), 4);
     assert_eq!(encoded.ids[encoded.subwords(&(1..2))], [0]);

@@ -3,34 +3,97 @@
 use std::path::Path;
 
 use super::{Rule, Scorer, Scores};
-use crate::corpus::{Scheme, Table, Tag, Word, entities_from_tags, quoted};
+use crate::corpus::{
+    Contents, Document, Layer, ReadOptions, Scheme, Source, Table, Tag, Word, entities_from_tags,
+    quoted,
+};
 use crate::error::{Error, ErrorKind, Result};
 
 // So many entities, so nearly all good IOB1, are unlikely to be IOB2 gone wrong.
 const CONVINCING_ENTITIES: usize = 10;
 const CONVINCING_PERCENT: usize = 90;
 
-/// Scores the last column of `predicted` against the last column of `gold`. With no `predicted`,
-/// the last two columns of `gold` are the gold and the predicted tags.
+/// Scores the entities of `predicted` against those of `gold`. With no `predicted`, the last two
+/// columns of `gold` are the gold and the predicted tags.
 ///
 /// Gold tags are read by conlleval's rule whatever the `rule`, as they are in a corpus.
 pub fn score_files(
     gold: &Path,
     predicted: Option<&Path>,
+    options: &ReadOptions,
+    rule: Rule,
+) -> Result<Scores> {
+    let gold = Source::read(gold, options)?;
+    let Some(predicted) = predicted else {
+        let layers = (gold.parse(Layer::NextToLast)?, gold.parse(Layer::Last)?);
+        let (Contents::Words(gold), Contents::Words(predicted)) = layers else {
+            return Err(unlike_files(gold.name(), gold.name()));
+        };
+        let (gold, predicted) = (gold.tags(), predicted.tags());
+        return Ok(score_columns(&gold, &predicted, options.scheme, rule));
+    };
+    let predicted = Source::read(predicted, options)?;
+    match (gold.parse(Layer::Gold)?, predicted.parse(Layer::Predicted)?) {
+        (Contents::Words(gold), Contents::Words(predicted)) => {
+            score_tables(&gold, &predicted, options.scheme, rule)
+        }
+        (Contents::Texts(gold_texts), Contents::Texts(predicted_texts)) => score_texts(
+            (gold.name(), &gold_texts),
+            (predicted.name(), &predicted_texts),
+            rule,
+        ),
+        _ => Err(unlike_files(gold.name(), predicted.name())),
+    }
+}
+
+fn unlike_files(gold: &str, predicted: &str) -> Error {
+    let message = format!("{gold} and {predicted}: words with tags cannot be scored against spans");
+    Error::new(ErrorKind::Data, message).with_hint("give both files in the same form")
+}
+
+/// Each side is a file's name and its documents.
+fn score_texts(
+    (gold_name, gold): (&str, &[Document]),
+    (predicted_name, predicted): (&str, &[Document]),
+    rule: Rule,
+) -> Result<Scores> {
+    let mismatch = |message: String| {
+        Error::new(ErrorKind::Data, message)
+            .with_hint("the two files need the same texts, in the same order")
+    };
+    let mut scorer = Scorer::new(rule, Scheme::Iob2);
+    for (gold, predicted) in gold.iter().zip(predicted) {
+        match (gold.raw_text(), predicted.raw_text()) {
+            (Some(gold), Some(predicted)) if gold.text() == predicted.text() => {
+                scorer.add_spans(gold.spans(), predicted.spans());
+            }
+            _ => {
+                return Err(mismatch(format!(
+                    "{predicted_name}:{}: its text is not that of {gold_name}:{}",
+                    predicted.line(),
+                    gold.line()
+                )));
+            }
+        }
+    }
+    if gold.len() != predicted.len() {
+        return Err(mismatch(format!(
+            "{predicted_name}: has {} texts, but {gold_name} has {}",
+            predicted.len(),
+            gold.len()
+        )));
+    }
+    Ok(scorer.finish())
+}
+
+fn score_tables(
+    gold_table: &Table,
+    predicted_table: &Table,
     scheme: Scheme,
     rule: Rule,
 ) -> Result<Scores> {
-    let Some(predicted) = predicted else {
-        let both = Table::<2>::read(gold, scheme)?;
-        let [gold, predicted] = [0, 1].map(|index| both.column(index).collect::<Vec<_>>());
-        return Ok(score_columns(&gold, &predicted, scheme, rule));
-    };
-    let gold_table = Table::<1>::read(gold, scheme)?;
-    let predicted_table = Table::<1>::read(predicted, scheme)?;
-    check_same_words(&gold_table, &predicted_table)?;
-
-    let gold: Vec<_> = gold_table.column(0).collect();
-    let predicted: Vec<_> = predicted_table.column(0).collect();
+    check_same_words(gold_table, predicted_table)?;
+    let (gold, predicted) = (gold_table.tags(), predicted_table.tags());
     if (rule, scheme) == (Rule::Strict, Scheme::Auto)
         && predicted_scheme(&gold, &predicted) != Scheme::Iob1
         && is_convincing_iob1(&predicted)
@@ -46,7 +109,8 @@ pub fn score_files(
     Ok(score_columns(&gold, &predicted, scheme, rule))
 }
 
-fn score_columns(gold: &[&[Tag]], predicted: &[&[Tag]], scheme: Scheme, rule: Rule) -> Scores {
+/// Each side has a list for each sentence, and a tag for each word.
+pub fn score_columns(gold: &[&[Tag]], predicted: &[&[Tag]], scheme: Scheme, rule: Rule) -> Scores {
     let scheme = match scheme {
         Scheme::Auto => predicted_scheme(gold, predicted),
         named => named,
@@ -83,7 +147,7 @@ fn is_convincing_iob1(column: &[&[Tag]]) -> bool {
 }
 
 /// Document markers may differ: many tools drop them, and they change no score.
-fn check_same_words(gold: &Table<1>, predicted: &Table<1>) -> Result<()> {
+fn check_same_words(gold: &Table, predicted: &Table) -> Result<()> {
     let (mut gold_words, mut predicted_words) = (words(gold), words(predicted));
     let message = loop {
         match (gold_words.next(), predicted_words.next()) {
@@ -131,7 +195,7 @@ impl PlacedWord<'_> {
     }
 }
 
-fn words(table: &Table<1>) -> impl Iterator<Item = PlacedWord<'_>> {
+fn words(table: &Table) -> impl Iterator<Item = PlacedWord<'_>> {
     let sentences = table.sentences.iter();
     sentences
         .flat_map(|sentence| sentence.words.iter().enumerate())
@@ -142,7 +206,7 @@ fn words(table: &Table<1>) -> impl Iterator<Item = PlacedWord<'_>> {
         })
 }
 
-fn ends_early(shorter: &Table<1>, extra: &PlacedWord) -> String {
+fn ends_early(shorter: &Table, extra: &PlacedWord) -> String {
     let last_line = words(shorter).last().map_or(1, |last| last.word.line);
     format!(
         "{}:{last_line}: the words end here, but {} goes on with {}",

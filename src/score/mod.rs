@@ -1,23 +1,25 @@
 //! Entity-level precision, recall and F1. An entity is correct when its first word, last word
-//! and type all match a gold entity.
+//! and type all match a gold entity; in raw text, its first and last character and its type.
 
 mod files;
 
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
+use std::hash::Hash;
 
 use serde::{Deserialize, Serialize};
 
-use crate::corpus::{Corpus, Entity, Scheme, Tag, entities_from_tags};
+use crate::corpus::{Corpus, Entity, Scheme, Span, Tag, entities_from_tags};
 
-pub use files::score_files;
+pub use files::{score_columns, score_files};
 
 /// What becomes of predicted tags that break their scheme, such as `I-ORG` after `O` in IOB2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Rule {
     /// They still make an entity, as in the CoNLL shared tasks.
     Conlleval,
@@ -36,6 +38,7 @@ impl fmt::Display for Rule {
 
 /// Counts of entities, and their ratios. A ratio of nothing to nothing is 0.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Counts {
     /// `correct / predicted`, from 0 to 1.
     pub precision: f64,
@@ -53,6 +56,7 @@ pub struct Counts {
 
 /// How well predicted entities match the gold ones.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Scores {
     /// All types together: the micro average.
     #[serde(flatten)]
@@ -65,21 +69,29 @@ pub struct Scores {
     pub rule: Rule,
 }
 
-/// Scores IOB2 tags, as a head emitted them, against a corpus.
+/// Scores IOB2 tags, as a head emitted them, against a corpus. For raw text, pass the corpus
+/// that [`Corpus::for_evaluation`] gives. Every gold span counts, whether or not words fit it.
 ///
 /// # Panics
 ///
 /// Unless `predicted` has a list for each sentence, and a tag for each word.
 pub fn score_corpus(gold: &Corpus, predicted: &[Vec<Tag>], rule: Rule) -> Scores {
-    assert_eq!(
-        predicted.len(),
-        gold.sentences().count(),
-        "one list of tags a sentence"
-    );
     let mut scorer = Scorer::new(rule, Scheme::Iob2);
-    for (sentence, tags) in gold.sentences().zip(predicted) {
-        assert_eq!(tags.len(), sentence.words().len(), "one tag a word");
-        scorer.add(sentence.entities(), tags);
+    for (document, predicted) in gold.documents_with(predicted) {
+        let Some(raw) = document.raw_text() else {
+            for (sentence, tags) in document.sentences.iter().zip(predicted) {
+                scorer.add(sentence.entities(), tags);
+            }
+            continue;
+        };
+        let mut spans = Vec::new();
+        for (words, tags) in raw.words().iter().zip(predicted) {
+            spans.extend(scorer.entities(tags).into_iter().map(|entity| Span {
+                bytes: words[entity.start].start..words[entity.end - 1].end,
+                label: entity.label,
+            }));
+        }
+        scorer.add_spans(raw.spans(), &spans);
     }
     scorer.finish()
 }
@@ -100,20 +112,34 @@ impl Scorer {
         }
     }
 
-    /// Counts one sentence. `gold` is sorted and disjoint.
-    fn add(&mut self, gold: &[Entity], predicted: &[Tag]) {
-        for entity in gold {
-            self.types.entry(entity.label.clone()).or_default().gold += 1;
+    /// The entities that the rule finds in predicted tags.
+    fn entities(&self, tags: &[Tag]) -> Vec<Entity> {
+        let mut entities = entities_from_tags(tags);
+        if self.rule == Rule::Strict {
+            entities.retain(|entity| self.scheme.is_well_formed(entity, tags));
         }
-        for entity in entities_from_tags(predicted) {
-            if self.rule == Rule::Strict && !self.scheme.is_well_formed(&entity, predicted) {
-                continue;
-            }
-            let same_start = gold.binary_search_by_key(&entity.start, |gold| gold.start);
-            let is_correct = same_start.is_ok_and(|index| gold[index] == entity);
-            let tally = self.types.entry(entity.label).or_default();
+        entities
+    }
+
+    /// Counts one sentence.
+    fn add(&mut self, gold: &[Entity], predicted: &[Tag]) {
+        self.count(gold, &self.entities(predicted), |entity| &entity.label);
+    }
+
+    /// Counts one raw text.
+    fn add_spans(&mut self, gold: &[Span], predicted: &[Span]) {
+        self.count(gold, predicted, |span| &span.label);
+    }
+
+    fn count<T: Eq + Hash>(&mut self, gold: &[T], predicted: &[T], label: fn(&T) -> &String) {
+        for entity in gold {
+            self.types.entry(label(entity).clone()).or_default().gold += 1;
+        }
+        let gold: HashSet<&T> = gold.iter().collect();
+        for entity in predicted {
+            let tally = self.types.entry(label(entity).clone()).or_default();
             tally.predicted += 1;
-            tally.correct += usize::from(is_correct);
+            tally.correct += usize::from(gold.contains(entity));
         }
     }
 

@@ -6,6 +6,7 @@ use burn::tensor::backend::Backend;
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Config, ContextConfig, Decode, Head, Kind, Unit};
+use crate::corpus::Splitter;
 use crate::encode::{Context, Subworder, TagSet};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
@@ -27,12 +28,15 @@ pub struct Manifest {
     pub decode: Decode,
     pub leading_space: bool,
     pub context: ContextConfig,
+    /// How raw text is split, so that its words are like those of the training data.
+    #[serde(default)]
+    pub splitter: Splitter,
     /// The tags, in the order of the classifier's rows.
     pub labels: Vec<String>,
 }
 
 impl Manifest {
-    pub fn new(config: &Config, tags: &TagSet) -> Self {
+    pub fn new(config: &Config, tags: &TagSet, splitter: Splitter) -> Self {
         Self {
             format_version: FORMAT_VERSION,
             kind: config.model.kind,
@@ -41,6 +45,7 @@ impl Manifest {
             decode: config.model.decode,
             leading_space: config.model.leading_space,
             context: config.context.clone(),
+            splitter,
             labels: tags.names(),
         }
     }

@@ -1,16 +1,22 @@
 //! A trained model, ready to tag.
 
+mod decoder;
 mod folder;
 mod tagging;
 #[cfg(test)]
 mod tests;
+mod text;
 
 pub use folder::{Blueprint, Manifest, open_weights};
 pub use tagging::{Scorer, Tagging};
+pub use text::{CharCounter, TaggedSentence};
+
+use std::borrow::Cow;
 
 use crate::backend::{Device, Job, Kernels};
 use crate::config::ContextConfig;
-use crate::corpus::{Document, Tag};
+use crate::corpus::{Corpus, Document, Tag};
+use crate::encode::{Words, words_of};
 use crate::error::Result;
 use crate::hub::ModelFiles;
 use crate::model::{Loader, Network, Start};
@@ -46,6 +52,11 @@ impl Tagger {
         &mut self.blueprint.manifest.context
     }
 
+    /// A corpus of raw text as this model would split it, with no help from the gold spans.
+    pub fn prepare<'a>(&self, corpus: &'a Corpus) -> Cow<'a, Corpus> {
+        corpus.for_evaluation(&self.blueprint.manifest.splitter)
+    }
+
     /// The entity types that it can find.
     pub fn types(&self) -> impl Iterator<Item = &str> {
         let tags = self.blueprint.manifest.labels.iter();
@@ -54,7 +65,12 @@ impl Tagger {
 
     /// A tag for each word of each sentence, as the head emits it.
     pub fn tag(&self, documents: &[Document], monitor: &Monitor) -> Result<Vec<Vec<Tag>>> {
-        let tagging = Tagging::new(&self.blueprint, documents)?;
+        self.tag_words(&words_of(documents), monitor)
+    }
+
+    /// No sentence is empty.
+    pub fn tag_words(&self, documents: &[Words], monitor: &Monitor) -> Result<Vec<Vec<Tag>>> {
+        let tagging = Tagging::of_words(&self.blueprint, documents, self.blueprint.context()?)?;
         self.device
             .enter(|| tagging.run(self.network.as_ref(), monitor))
     }

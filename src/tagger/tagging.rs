@@ -3,10 +3,11 @@
 use rayon::prelude::*;
 
 use super::Blueprint;
-use crate::backend::{IMPOSSIBLE, Kernels, bucket, to_host};
+use super::decoder::{Decoder, Lattice};
+use crate::backend::{Kernels, bucket, to_host};
 use crate::config::{Decode, Precision, Unit};
-use crate::corpus::{Document, Tag};
-use crate::encode::{Batch, Encoded, Example, TagSet, group};
+use crate::corpus::{Document, Entity, Tag};
+use crate::encode::{Batch, Context, Encoded, Example, TagSet, Words, group, words_of};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Network, Pass, PathScores};
 use crate::monitor::{Event, Monitor};
@@ -57,7 +58,10 @@ pub struct Tagging {
 
 impl Tagging {
     pub fn new(blueprint: &Blueprint, documents: &[Document]) -> Result<Self> {
-        let context = blueprint.context()?;
+        Self::of_words(blueprint, &words_of(documents), blueprint.context()?)
+    }
+
+    pub fn of_words(blueprint: &Blueprint, documents: &[Words], context: Context) -> Result<Self> {
         let encoded = blueprint.subworder.encode(documents, context.room)?;
         Ok(Self {
             examples: context.examples(&encoded),
@@ -68,17 +72,44 @@ impl Tagging {
         })
     }
 
+    /// Each sentence's tags.
     pub fn run(&self, network: &dyn Scorer, monitor: &Monitor) -> Result<Vec<Vec<Tag>>> {
+        self.decode(network, monitor, |decoder, lattice| decoder.tags(lattice))
+    }
+
+    /// Each sentence's entities, with their confidence.
+    pub fn entities(
+        &self,
+        network: &dyn Scorer,
+        monitor: &Monitor,
+    ) -> Result<Vec<Vec<(Entity, f32)>>> {
+        self.decode(network, monitor, |decoder, lattice| {
+            decoder.entities(lattice)
+        })
+    }
+
+    fn decode<T: Send>(
+        &self,
+        network: &dyn Scorer,
+        monitor: &Monitor,
+        read: fn(&Decoder, &Lattice) -> T,
+    ) -> Result<Vec<T>> {
         let scores = self.scores(network, monitor);
         monitor.emit(Event::Finished);
-        let scores = scores?;
-        let constrained = self.decode == Decode::Constrained;
-        let paths = network.crf_scores(&self.tags);
-        let paths = paths.or_else(|| constrained.then(|| PathScores::constraints(&self.tags)));
-        let sentences = self.encoded.sentences.par_iter();
-        Ok(sentences
-            .map(|words| self.decode(words, &scores, paths.as_ref()))
-            .collect())
+        let (scores, tags) = (scores?, &self.tags);
+        let constraints =
+            || (self.decode == Decode::Constrained).then(|| PathScores::constraints(tags));
+        let decoder = Decoder::new(tags, network.crf_scores(tags).or_else(constraints));
+        let sentences = self.encoded.sentences.par_iter().map(|words| {
+            let all = self.encoded.positions(words, self.unit);
+            let by_word = words.clone().map(|word| {
+                let own = self.encoded.positions(&(word..word + 1), self.unit);
+                own.start - all.start..own.end - all.start
+            });
+            let scores = scores[all.start * tags.len()..all.end * tags.len()].to_vec();
+            read(&decoder, &Lattice::new(scores, by_word, tags))
+        });
+        Ok(sentences.collect())
     }
 
     /// `[positions, tags]` for the whole corpus. Examples come in order and supervise each
@@ -100,35 +131,5 @@ impl Tagging {
             return Err(error.with_hint("train it again with a lower train.lr"));
         }
         Ok(scores)
-    }
-
-    fn decode(
-        &self,
-        words: &std::ops::Range<usize>,
-        scores: &[f32],
-        paths: Option<&PathScores>,
-    ) -> Vec<Tag> {
-        let count = self.tags.len();
-        let positions = self.encoded.positions(words, self.unit);
-        let mut scores = scores[positions.start * count..positions.end * count].to_vec();
-        let of_word = |word: usize| {
-            let own = self.encoded.positions(&(word..word + 1), self.unit);
-            own.start - positions.start..own.end - positions.start
-        };
-        // An entity that began inside a word would leave the words' tags ill-formed.
-        for position in words.clone().flat_map(|word| of_word(word).skip(1)) {
-            for tag in (0..count).filter(|&tag| matches!(self.tags.tag(tag), Tag::Begin(_))) {
-                scores[position * count + tag] = IMPOSSIBLE;
-            }
-        }
-        let best_alone = |scores: &[f32]| PathScores::best_tag(scores.iter().copied());
-        let path = match paths {
-            Some(paths) => paths.best_path(&scores),
-            None => scores.chunks_exact(count).map(best_alone).collect(),
-        };
-        words
-            .clone()
-            .map(|word| self.tags.tag(path[of_word(word).start]).clone())
-            .collect()
     }
 }

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::config::{Config, DataConfig};
-use crate::corpus::{Corpus, ReadOptions, Warning, check_corpus, check_splits};
+use crate::config::Config;
+use crate::corpus::{Corpus, ReadOptions, Splitter, Warning, check_corpus, check_splits};
 use crate::error::Result;
 
 #[derive(Clone)]
@@ -11,39 +11,71 @@ pub struct Data {
     pub train: Corpus,
     pub dev: Option<Corpus>,
     pub test: Option<Corpus>,
+    /// What `data check` says of the files.
+    pub warnings: Vec<Warning>,
+    /// Splits raw text into words like those of `train`.
+    pub splitter: Splitter,
 }
 
 impl Data {
     /// With no training file named, this is the built-in sample.
-    pub fn read(config: &DataConfig) -> Result<Self> {
-        let options = config.read_options();
+    pub fn read(config: &Config) -> Result<Self> {
         let read = |path: &Option<PathBuf>| {
-            path.as_ref()
-                .map(|path| Corpus::read(path, &options))
-                .transpose()
+            let corpus = path
+                .as_ref()
+                .map(|path| Corpus::read(path, &config.data.read));
+            corpus.transpose()
         };
-        match read(&config.train)? {
-            Some(train) => Ok(Self {
-                train,
-                dev: read(&config.dev)?,
-                test: read(&config.test)?,
-            }),
-            None => Self::sample(),
-        }
-    }
-
-    fn sample() -> Result<Self> {
-        let parse = |split: &str, text| {
+        let sample = |split: &str, text| {
             Corpus::parse(
                 &format!("sample/{split}.conll"),
                 text,
                 &ReadOptions::default(),
             )
         };
+        let (train, dev, test) = match read(&config.data.train)? {
+            Some(train) => (train, read(&config.data.dev)?, read(&config.data.test)?),
+            None => (
+                sample("train", include_str!("../../sample/train.conll"))?,
+                Some(sample("dev", include_str!("../../sample/dev.conll"))?),
+                Some(sample("test", include_str!("../../sample/test.conll"))?),
+            ),
+        };
+        Self::new(config, train, dev, test)
+    }
+
+    pub(super) fn new(
+        config: &Config,
+        mut train: Corpus,
+        mut dev: Option<Corpus>,
+        test: Option<Corpus>,
+    ) -> Result<Self> {
+        let files = [Some(&train), dev.as_ref(), test.as_ref()]
+            .into_iter()
+            .flatten();
+        let mut warnings: Vec<Warning> = files.flat_map(check_corpus).collect();
+        if let Some(share) = config.data.dev_share {
+            let (kept, held_out) = train.hold_out(share, config.seed)?;
+            (train, dev) = (kept, Some(held_out));
+        }
+        warnings.extend(check_splits(&train, dev.as_ref(), test.as_ref()));
+
+        // Raw text was split by the default rules, so it has no conventions of its own to teach.
+        let splitter = match train.has_raw_text() {
+            true => Splitter::default(),
+            false => Splitter::learn(train.sentences()),
+        };
+        let for_scoring = |corpus: Corpus| corpus.for_evaluation(&splitter).into_owned();
         Ok(Self {
-            train: parse("train", include_str!("../../sample/train.conll"))?,
-            dev: Some(parse("dev", include_str!("../../sample/dev.conll"))?),
-            test: Some(parse("test", include_str!("../../sample/test.conll"))?),
+            train,
+            dev: if config.data.train_on_dev {
+                dev
+            } else {
+                dev.map(for_scoring)
+            },
+            test: test.map(for_scoring),
+            warnings,
+            splitter,
         })
     }
 
@@ -56,16 +88,6 @@ impl Data {
         splits
             .into_iter()
             .filter_map(|(name, corpus)| Some((name, corpus?)))
-    }
-
-    pub fn warnings(&self) -> Vec<Warning> {
-        let own = self.splits().flat_map(|(_, corpus)| check_corpus(corpus));
-        own.chain(check_splits(
-            &self.train,
-            self.dev.as_ref(),
-            self.test.as_ref(),
-        ))
-        .collect()
     }
 
     /// What is trained on.

@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 use crate::backend::Device;
 use crate::config::{Config, Precision};
-use crate::corpus::{Corpus, write_predictions};
+use crate::corpus::{Corpus, summarize, write_predictions};
 use crate::encode::TagSet;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
@@ -114,7 +114,15 @@ impl Run {
         let described = ModelFiles::find(name, &[CONFIG], monitor)?;
         crate::model::EncoderConfig::read(&described.path(CONFIG))?;
         let encoder_files = ModelFiles::find(name, &[CONFIG, TOKENIZER, WEIGHTS], monitor)?;
-        let mut blueprint = Blueprint::read(&encoder_files, Manifest::new(config, &tags))?;
+        let manifest = Manifest::new(config, &tags, data.splitter.clone());
+        let mut blueprint = Blueprint::read(&encoder_files, manifest)?;
+        let limit = blueprint.encoder.max_position_embeddings;
+        for (_, corpus) in data.splits() {
+            let too_long = blueprint.subworder.long_documents(corpus, limit)?;
+            summarize(&too_long)
+                .iter()
+                .for_each(|warning| monitor.warn(warning));
+        }
         if let Some(rate) = config.model.dropout {
             blueprint.encoder.classifier_dropout = rate as f32;
         }

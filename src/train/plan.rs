@@ -7,7 +7,7 @@ use rand::seq::SliceRandom;
 
 use crate::config::{Config, Precision, StepSize, Unit};
 use crate::corpus::Document;
-use crate::encode::{Batch, Encoded, Example, group};
+use crate::encode::{Batch, Encoded, Example, group, words_of};
 use crate::error::Result;
 use crate::model::Objective;
 use crate::seed::Seed;
@@ -79,7 +79,7 @@ impl Plan {
         let context = blueprint.context()?;
         let encoded = blueprint
             .subworder
-            .encode(documents.iter().copied(), context.room)?;
+            .encode(&words_of(documents.iter().copied()), context.room)?;
         let sentences = documents.iter().flat_map(|document| &document.sentences);
         let unit = config.model.crf_over;
         let set = Arc::new(TrainingSet {

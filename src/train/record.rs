@@ -20,16 +20,19 @@ pub const FORMAT_VERSION: u32 = 1;
 /// Raised when the same settings and data would train differently, by more than rounding.
 const NUMERICS_VERSION: u32 = 1;
 
-/// Settings that may change on resuming. The hashes stand in for the paths.
-const INCIDENTAL: [&str; 7] = [
-    "data.train",
-    "data.dev",
-    "data.test",
-    "data.scheme",
-    "model.encoder",
-    "train.max_batch_subwords",
-    "train.checkpoint_minutes",
-];
+/// Whether a setting may change on resuming. The hashes stand in for the paths, and for how the
+/// files are read.
+fn is_incidental(key: &str) -> bool {
+    match key.strip_prefix("data.") {
+        Some(name) => !["dev_share", "train_on_dev"].contains(&name),
+        None => [
+            "model.encoder",
+            "train.max_batch_subwords",
+            "train.checkpoint_minutes",
+        ]
+        .contains(&key),
+    }
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Identity {
@@ -83,7 +86,7 @@ impl Identity {
     /// All that matters, under names that suit a message.
     fn essentials(&self) -> Map<String, Value> {
         let mut facts = flatten(&self.config.to_json());
-        facts.retain(|key, _| !INCIDENTAL.contains(&key.as_str()));
+        facts.retain(|key, _| !is_incidental(key));
         facts.insert(
             "burn-ner's numerics version".into(),
             json!(self.numerics_version),

@@ -88,32 +88,6 @@ fn a_training_file_alone_is_trained_on_and_not_scored() {
     );
 }
 
-#[test]
-fn data_check_counts_and_warns() {
-    let desk = Desk::new();
-    desk.write("d/train.txt", "-DOCSTART- O\n\nthe O\nZbigniewicz B-PER\n");
-    desk.write("d/dev.txt", "-DOCSTART- O\n\naspirin B-DRUG\n");
-    let report = desk
-        .run("data check d/train.txt --json --encoder {}/crf")
-        .json();
-    assert_eq!(
-        [&report["documents"], &report["sentences"], &report["words"]],
-        [1, 1, 2]
-    );
-    assert_eq!(
-        [&report["entities"], &report["warnings"]],
-        [&json!({"PER": 1}), &json!([])]
-    );
-    assert_eq!(report["encoder"]["split_rate"], 0.5);
-    assert_eq!(
-        desk.run("data check d --json").json()["dev"]["warnings"][0]["line"],
-        3
-    );
-    desk.run("data check d")
-        .succeeded()
-        .said("warning: d/dev.txt:3: the type `DRUG`");
-}
-
 #[cfg(unix)]
 #[test]
 fn a_cached_model_needs_no_network_and_damage_to_it_is_noticed() {

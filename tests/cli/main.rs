@@ -1,8 +1,10 @@
 //! The binary, as a user runs it. Nothing here needs a network.
 
 mod commands;
+mod data;
 #[cfg(unix)]
 mod interruption;
+mod predict;
 mod refusals;
 
 use std::path::{Path, PathBuf};

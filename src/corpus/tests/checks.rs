@@ -1,5 +1,5 @@
-use super::{parse, parse_as, shown};
-use crate::corpus::{canonical_name, check_corpus, check_splits};
+use super::{outline, parse, parse_as, shown};
+use crate::corpus::{Corpus, Warning, canonical_name, check_corpus, check_splits, summarize};
 
 /// A file with the given counts and no real text. Entities are LOC, MISC, ORG and PER.
 fn file_with(documents: usize, sentences: usize, words: usize, entities: [usize; 4]) -> String {
@@ -21,7 +21,7 @@ fn file_with(documents: usize, sentences: usize, words: usize, entities: [usize;
                 "\n"
             };
         }
-        text += &format!("w {tag}\n");
+        text += &format!("w{index} {tag}\n");
     }
     text
 }
@@ -108,7 +108,80 @@ fn a_dev_with_no_entities_cannot_pick_a_checkpoint() {
             "code": "no-entities",
             "file": "dev",
             "line": null,
-            "message": "has no entities: every tag in its last column is `O`",
+            "message": "has no entities",
         }])
     );
+}
+
+#[test]
+fn types_that_differ_only_in_case() {
+    let train = parse_as("train", "-DOCSTART-\nAna B-Per\nMira B-PER\nLi B-PER\n");
+    assert_eq!(
+        shown(&check_corpus(&train)),
+        [
+            "[type-case] train:2: the type `Per` (1 mention) differs from `PER` only in case; \
+          they count as two"
+        ]
+    );
+    let warnings = check_splits(&train, Some(&parse("Ana B-per\n")), None);
+    assert!(
+        warnings[0]
+            .message
+            .ends_with("`PER` there differs from it only in case")
+    );
+}
+
+#[test]
+fn repeated_sentences_are_reported_with_both_places() {
+    let (person, place) = (
+        "Jordan B-PER\nwon O\nit O\n\n",
+        "Jordan B-LOC\nwon O\nit O\n\n",
+    );
+    let train = parse_as("train", &format!("-DOCSTART-\n{person}{person}{place}"));
+    assert_eq!(
+        shown(&check_corpus(&train)),
+        ["[conflicting-labels] train:10: `Jordan won it` has other entities at train:2"]
+    );
+    let test = parse_as("test", &format!("{person}{person}"));
+    assert_eq!(
+        shown(&check_splits(&train, None, Some(&test))),
+        ["[shared-sentence] test:1: `Jordan won it` is in another split too, at train:2"]
+    );
+}
+
+#[test]
+fn a_fault_in_every_file_of_a_folder_is_counted() {
+    let warning = |file: usize| Warning::about_file("bare-tags", &file.to_string(), "");
+    let summary = summarize(&(0..100).map(warning).collect::<Vec<_>>());
+    assert_eq!(
+        shown(&summary[12..]),
+        ["[bare-tags] 12: `bare-tags` in 88 more places, from this file on"]
+    );
+}
+
+#[test]
+fn dev_is_held_out_by_whole_documents() {
+    let text: String = (0..20)
+        .map(|it| format!("-DOCSTART-\na{it} O\n\nb{it} O\n"))
+        .collect();
+    let corpus = parse(&text);
+    let cut = |share, seed| corpus.clone().hold_out(share, seed).unwrap();
+    let (train, dev) = cut(0.25, 1);
+    assert_eq!((train.documents.len(), dev.documents.len()), (15, 5));
+    let parts = [&train, &dev].map(|part: &Corpus| &part.documents);
+    for document in &corpus.documents {
+        let copies = parts.iter().copied().flatten();
+        assert_eq!(
+            copies
+                .filter(|it| it.sentences == document.sentences)
+                .count(),
+            1
+        );
+    }
+    assert_eq!(dev.file_of(&dev.documents[0]), "a.conll");
+    assert_eq!(outline(&cut(0.25, 1).1), outline(&dev));
+    assert_ne!(outline(&cut(0.25, 2).1), outline(&dev));
+    assert_eq!(cut(0.001, 1).1.documents.len(), 1);
+    assert!(corpus.clone().hold_out(f64::NAN, 1).is_err());
+    assert!(parse("-DOCSTART-\na O\n\nb O\n").hold_out(0.5, 1).is_err());
 }

@@ -1,10 +1,16 @@
 mod checks;
 mod errors;
+mod files;
+mod json;
+mod properties;
 mod reading;
 mod sentences;
+mod spans;
 mod splits;
+mod tables;
 
 use super::{Corpus, ReadOptions, Warning};
+use crate::error::Result;
 
 fn parse(text: &str) -> Corpus {
     parse_as("a.conll", text)
@@ -12,6 +18,47 @@ fn parse(text: &str) -> Corpus {
 
 fn parse_as(name: &str, text: &str) -> Corpus {
     Corpus::parse(name, text, &ReadOptions::default()).unwrap()
+}
+
+/// The options that these JSON fields set.
+fn options(fields: &str) -> ReadOptions {
+    serde_json::from_str(&format!("{{{fields}}}")).unwrap()
+}
+
+fn parse_with(fields: &str, text: &str) -> Result<Corpus> {
+    Corpus::parse("a", text, &options(fields))
+}
+
+/// The error and its hint.
+fn refusal(fields: &str, text: &str) -> String {
+    let error = parse_with(fields, text).unwrap_err();
+    format!("{error}\nhint: {}", error.hint().unwrap())
+}
+
+/// `word/TAG` or a bare word tagged `O`; `|` between sentences and `||` between documents.
+fn outline(corpus: &Corpus) -> String {
+    let mut parts = Vec::new();
+    for document in &corpus.documents {
+        for sentence in &document.sentences {
+            for (word, tag) in sentence.words().iter().zip(sentence.tags()) {
+                parts.push(match tag.label() {
+                    Some(_) => format!("{}/{tag}", word.text),
+                    None => word.text.clone(),
+                });
+            }
+            parts.push("|".to_owned());
+        }
+        if corpus.documents_known {
+            parts.pop();
+            parts.push("||".to_owned());
+        }
+    }
+    parts.pop();
+    parts.join(" ")
+}
+
+fn codes(warnings: &[Warning]) -> Vec<&str> {
+    warnings.iter().map(|warning| warning.code).collect()
 }
 
 /// Each warning as `[code] file:line: message`.

@@ -1,5 +1,5 @@
 use super::{parse, parse_as, shown};
-use crate::corpus::{Corpus, ReadOptions, Scheme, Sentence, write_predictions};
+use crate::corpus::{Corpus, ReadOptions, Scheme, Sentence, summarize, write_predictions};
 
 const CLEAN: &str = "-DOCSTART- O\n\nMira B-PER\nOkafor I-PER\nleft O\n\nLima B-LOC\nQuito B-LOC\n\n\
     -DOCSTART- O\n\nRain O\n";
@@ -98,10 +98,8 @@ fn without_markers_sentences_stand_alone_unless_they_run_on() {
     assert_eq!(document_lengths(&corpus), [1, 1]);
     assert_eq!(
         shown(&corpus.warnings),
-        [
-            "[no-documents] a.conll: has no -DOCSTART- lines, so its documents are unknown and \
-          each sentence stands alone; if the sentences run on, set `data.run_on = true`"
-        ]
+        ["[no-documents] a.conll: does not mark its documents, so \
+          each sentence stands alone; if the sentences run on, set `data.run_on = true`"]
     );
 
     let run_on = ReadOptions {
@@ -139,6 +137,7 @@ fn schemes_are_not_confused() {
             let options = ReadOptions {
                 scheme,
                 run_on: true,
+                ..ReadOptions::default()
             };
             let corpus = Corpus::parse("a.conll", &text, &options).unwrap();
             assert_eq!(
@@ -188,7 +187,7 @@ fn no_sentence_breaks_is_a_warning() {
         shown(&corpus.warnings),
         [
             "[long-sentence] a.conll:2: a sentence of 5000 words starts here; \
-          a blank line should end each sentence"
+          a blank line should end each sentence, or `--sentence-column` tell them apart"
         ]
     );
 }
@@ -219,11 +218,13 @@ fn many_repairs_are_counted() {
     let options = ReadOptions {
         scheme: Scheme::Iob2,
         run_on: true,
+        ..ReadOptions::default()
     };
     let corpus = Corpus::parse("a.conll", &"Lima I-LOC\n\n".repeat(30), &options).unwrap();
+    assert_eq!(corpus.warnings.len(), 30);
     assert_eq!(
-        shown(&corpus.warnings)[5..],
-        ["[repaired-tags] a.conll:11: the same in 25 more places, from this line on"]
+        shown(&summarize(&corpus.warnings))[3..],
+        ["[repaired-tags] a.conll:7: `repaired-tags` in 27 more places, from this line on"]
     );
 }
 

@@ -42,6 +42,7 @@ fn finds_the_usual_names_among_other_files() {
             "emerging.test.annotated",
         ],
         ["train", "dev", "test"],
+        ["train.jsonl.gz", "dev.json", "test.CSV"],
     ] {
         assert_eq!(find(&[&names[..], &others].concat()).unwrap(), names);
     }
@@ -63,7 +64,15 @@ fn two_candidates_are_an_error() {
 #[test]
 fn no_split_is_an_error() {
     assert_eq!(
-        find(&["news.txt", "train.py"]).unwrap_err(),
-        "DIR: no file has a name like train.txt, dev.txt or test.txt; it holds news.txt, train.py"
+        find(&["news.pdf", "train.py"]).unwrap_err(),
+        "DIR: no file has a name like train.txt, dev.txt or test.txt; it holds news.pdf, train.py"
     );
+}
+
+#[test]
+fn a_document_named_like_a_split_is_not_taken_for_one() {
+    let names: Vec<String> = (0..11).map(|number| format!("{number}.txt")).collect();
+    let names = names.iter().map(String::as_str).chain(["train_crash.txt"]);
+    let error = find(&names.collect::<Vec<_>>()).unwrap_err();
+    assert!(error.starts_with("DIR: could hold splits (train_crash.txt) or"));
 }

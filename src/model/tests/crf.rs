@@ -5,7 +5,7 @@ use burn::backend::{Autodiff, NdArray};
 use crate::backend::testing::{assert_close, on_every_backend, random, tolerance};
 use crate::backend::{Kernels, graph_lock, matrix, to_host};
 use crate::encode::{Chain, TagSet};
-use crate::model::PathScores;
+use crate::model::{PathScores, PathWeights};
 use crate::seed::Seed;
 use crate::testing::Tiny;
 
@@ -165,4 +165,41 @@ fn an_illegal_path_is_never_emitted_however_much_it_is_favoured() {
     let path = PathScores::constraints(&tags).best_path(emissions.as_flattened());
     let names: Vec<String> = path.iter().map(|&tag| tags.tag(tag).to_string()).collect();
     assert_eq!(names, ["O", "B-PER", "I-PER"]);
+}
+
+#[test]
+fn the_probability_of_a_stretch_equals_enumeration() {
+    let tiny = Tiny::new("crf", &[]);
+    let crf = tiny.network::<NdArray>(&Default::default()).crf.unwrap();
+    let (weights, all) = (
+        PathWeights::new(&crf.path_scores(&tiny.blueprint.tags)),
+        Enumeration::new(&tiny),
+    );
+    let emissions = random(Seed::new(5), 4 * TAGS, 2.0);
+    let paths = all.paths(
+        &emissions,
+        &Chain {
+            rows: 0..4,
+            opens: true,
+            closes: true,
+        },
+    );
+    let fits = |position: usize, tag: usize| (position + tag) % 3 != 1;
+    let weight = |positions: std::ops::Range<usize>| {
+        let fitting = paths
+            .iter()
+            .filter(|(path, _)| positions.clone().all(|at| fits(at, path[at])));
+        fitting.map(|(_, score)| score.exp()).sum::<f64>()
+    };
+    for positions in [0..1, 0..4, 1..3, 3..4] {
+        let found = weights
+            .marginals(&emissions)
+            .probability(positions.clone(), fits);
+        assert_close(
+            "probability",
+            &[found],
+            &[(weight(positions) / weight(0..0)) as f32],
+            1e-5,
+        );
+    }
 }

@@ -6,7 +6,7 @@ use crate::backend::testing::assert_close;
 use crate::backend::to_host;
 use crate::config::{Config, Head, Precision, Unit};
 use crate::corpus::{Corpus, ReadOptions};
-use crate::encode::{Batch, TagSet};
+use crate::encode::{Batch, TagSet, words_of};
 use crate::hub::{CONFIG, ModelFiles, TOKENIZER, WEIGHTS};
 use crate::model::{Loader, Network, Pass, Start, WeightFile};
 use crate::monitor::Monitor;
@@ -22,7 +22,7 @@ fn modernbert_base_gives_the_ids_and_hidden_states_of_transformers() {
     let files = ModelFiles::find(&config.model.encoder, &needed, &Monitor::silent()).unwrap();
     let Blueprint {
         encoder, subworder, ..
-    } = Blueprint::read(&files, Manifest::new(&config, &tags)).unwrap();
+    } = Blueprint::read(&files, Manifest::new(&config, &tags, Default::default())).unwrap();
     let expected = WeightFile::open(&fixture("modernbert-base.safetensors")).unwrap();
     let ids: Vec<u32> = expected
         .read("ids", &[600])
@@ -35,7 +35,9 @@ fn modernbert_base_gives_the_ids_and_hidden_states_of_transformers() {
         &fixture("../../../sample/train.conll"),
         &ReadOptions::default(),
     );
-    let encoded = subworder.encode(&sample.unwrap().documents, 600).unwrap();
+    let encoded = subworder
+        .encode(&words_of(&sample.unwrap().documents), 600)
+        .unwrap();
     let words = 0..encoded.word_count();
     let example = crate::encode::Example {
         seen: words.clone(),

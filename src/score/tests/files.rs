@@ -26,7 +26,7 @@ fn an_entity_ends_with_its_sentence() {
 fn one_file_needs_two_columns_of_tags() {
     assert_eq!(
         score("Mira B-PER\n", None).unwrap_err(),
-        "gold:1: the line of `Mira` has 2 columns, and needs at least 3"
+        "gold:1: has 2 columns, and needs at least 3"
     );
     assert_eq!(
         score("Mira NNP B-PER\n", None).unwrap_err(),
@@ -60,4 +60,26 @@ fn files_that_differ_are_an_error_with_both_lines() {
     ] {
         assert_eq!(score(GOLD, Some(predicted)).unwrap_err(), message);
     }
+}
+
+#[test]
+fn files_of_spans_are_compared_by_characters() {
+    let gold = r#"{"text": "Lima-based", "spans": [[0, 4, "LOC"], [0, 10, "MISC"]]}"#;
+    let predicted = gold.replace('}', r#", "entities": [[0, 4, "LOC"], [5, 10, "LOC"]]}"#);
+    let counts = score(gold, Some(&predicted)).unwrap().overall;
+    assert_eq!((counts.gold, counts.predicted, counts.correct), (2, 2, 1));
+    assert_eq!(
+        score(gold, Some(&gold.replace("Lima", "Oslo"))).unwrap_err(),
+        "predicted:1: its text is not that of gold:1"
+    );
+    assert!(score(GOLD, Some(gold)).is_err());
+}
+
+#[test]
+fn poor_predictions_beside_gold_are_not_taken_for_an_inner_layer() {
+    let predicted = "Mira B-PER O\nleft O O\n\nLima B-LOC O\n";
+    assert_eq!(
+        score(GOLD, Some(predicted)).unwrap_err(),
+        "predicted:1: columns 2 and 3 all hold tags"
+    );
 }

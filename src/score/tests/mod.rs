@@ -6,7 +6,7 @@ use std::fs;
 use std::path::MAIN_SEPARATOR;
 
 use super::{Rule, Scores, score_files};
-use crate::corpus::Scheme;
+use crate::corpus::{ReadOptions, Scheme};
 
 /// Scores files with these texts. An error calls them `gold` and `predicted`.
 fn score_texts(
@@ -22,7 +22,11 @@ fn score_texts(
         path
     };
     let predicted = predicted.map(|text| write("predicted", text));
-    score_files(&write("gold", gold), predicted.as_deref(), scheme, rule).map_err(|error| {
+    let options = ReadOptions {
+        scheme,
+        ..ReadOptions::default()
+    };
+    score_files(&write("gold", gold), predicted.as_deref(), &options, rule).map_err(|error| {
         let folder = format!("{}{MAIN_SEPARATOR}", dir.path().display());
         error.to_string().replace(&folder, "")
     })

@@ -9,6 +9,8 @@ use tempfile::tempdir;
 
 use crate::backend::testing::assert_close;
 use crate::backend::{Device, DeviceChoice};
+use crate::config::Config;
+use crate::corpus::Corpus;
 use crate::error::{ErrorKind, Result};
 use crate::hub::WEIGHTS;
 use crate::monitor::{Event, Monitor};
@@ -26,12 +28,12 @@ const SMALL_STEPS: [&str; 5] = [
     "model.dropout=0.2",
 ];
 
+fn splits(train: Corpus, dev: Option<Corpus>) -> Data {
+    Data::new(&Config::default(), train, dev, None).unwrap()
+}
+
 fn data() -> Data {
-    Data {
-        train: fixture_corpus(),
-        dev: Some(fixture_corpus()),
-        test: None,
-    }
+    splits(fixture_corpus(), Some(fixture_corpus()))
 }
 
 fn cpu(threads: usize) -> Device {
@@ -215,9 +217,7 @@ fn resuming_with_other_settings_or_data_is_refused() {
 fn the_best_epoch_is_kept_and_reloads_to_the_score_that_training_reported() {
     // Dev calls every person a place, so learning the training data makes it worse.
     let text = fs::read_to_string(crate::testing::fixture("corpus.conll")).unwrap();
-    let dev =
-        crate::corpus::Corpus::parse("dev", &text.replace("-PER", "-LOC"), &Default::default())
-            .unwrap();
+    let dev = Corpus::parse("dev", &text.replace("-PER", "-LOC"), &Default::default()).unwrap();
     for head in Tiny::HEADS {
         let changes = [
             &SMALL_STEPS[..],
@@ -313,13 +313,9 @@ fn a_loss_that_is_not_finite_stops_the_run_and_spares_the_best_model() {
 fn data_with_no_entities_trains_and_keeps_the_last_epoch() {
     for head in Tiny::HEADS {
         let train = corpus("it rained || Oslo/B-LOC won");
-        let data = Data {
-            train,
-            dev: Some(corpus("all was quiet")),
-            test: None,
-        };
+        let data = splits(train, Some(corpus("all was quiet")));
         assert!(
-            data.warnings()
+            data.warnings
                 .iter()
                 .any(|warning| warning.code == "dev-without-entities")
         );
@@ -334,13 +330,9 @@ fn data_with_no_entities_trains_and_keeps_the_last_epoch() {
 
 #[test]
 fn a_type_only_in_dev_is_reported_and_missed_unless_dev_is_trained_on() {
-    let data = Data {
-        train: corpus("Ana/B-PER left"),
-        dev: Some(corpus("aspirin/B-DRUG")),
-        test: None,
-    };
+    let data = splits(corpus("Ana/B-PER left"), Some(corpus("aspirin/B-DRUG")));
     assert!(
-        data.warnings()
+        data.warnings
             .iter()
             .any(|warning| warning.code == "unseen-type")
     );
@@ -371,12 +363,8 @@ fn a_type_only_in_dev_is_reported_and_missed_unless_dev_is_trained_on() {
 #[test]
 fn a_file_with_no_sentence_breaks_still_trains() {
     let train = corpus(&["Oslo/B-LOC won"; 2500].join(" "));
-    let data = Data {
-        train,
-        dev: None,
-        test: None,
-    };
-    assert!(data.warnings().iter().any(|warning| warning.line.is_some()));
+    let data = splits(train, None);
+    assert!(data.warnings.iter().any(|warning| warning.line.is_some()));
     let record = run(
         &Tiny::new("crf", &["train.epochs=1"]),
         data,

@@ -1,0 +1,79 @@
+//! Where work runs, and who hears about it.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use crate::backend::{Device, DeviceChoice};
+use crate::error::Result;
+use crate::monitor::{Event, Monitor};
+
+/// The device that a model runs on, and a listener for its progress. Neither changes a result by
+/// more than rounding.
+///
+/// ```
+/// use burn_ner::{DeviceChoice, Event, Runtime};
+///
+/// let runtime = Runtime::new().device(DeviceChoice::Cpu).threads(4).on_event(|event| {
+///     if let Event::Warning(text) = event {
+///         eprintln!("{text}");
+///     }
+/// });
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Runtime {
+    device: DeviceChoice,
+    threads: usize,
+    pub(crate) monitor: Monitor,
+}
+
+impl Default for Runtime {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Runtime {
+    /// The best device present, a thread for each core, and no listener.
+    pub fn new() -> Self {
+        Self {
+            device: DeviceChoice::Auto,
+            threads: 0,
+            monitor: Monitor::silent(),
+        }
+    }
+
+    /// Runs on this device.
+    pub fn device(self, device: DeviceChoice) -> Self {
+        Self { device, ..self }
+    }
+
+    /// Uses this many CPU threads; 0 is one for each core.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
+
+    /// Calls `listener`, on a worker thread, with progress and with warnings about the data.
+    pub fn on_event(mut self, listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        self.monitor.listener = Arc::new(listener);
+        self
+    }
+
+    /// Once `stop` is true, training saves a checkpoint, and it and evaluation fail with
+    /// [`ErrorKind::Interrupted`](crate::ErrorKind::Interrupted).
+    pub fn stop_when(mut self, stop: Arc<AtomicBool>) -> Self {
+        self.monitor.stop = stop;
+        self
+    }
+
+    pub(crate) fn open_device(&self) -> Result<Device> {
+        let device = Device::open(self.device, NonZeroUsize::new(self.threads))?;
+        device
+            .passed_over
+            .iter()
+            .for_each(|reason| self.monitor.warn(reason));
+        self.monitor.note(format!("Device: {device}"));
+        Ok(device)
+    }
+}

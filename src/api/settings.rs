@@ -1,0 +1,64 @@
+//! Settings, by the keys that the command line and TOML files use.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use crate::config::{Config, Layer};
+use crate::error::Result;
+
+/// Changes to the default settings. A later change overrides an earlier one, and `docs/settings.md`
+/// lists the keys.
+///
+/// ```
+/// use burn_ner::{ErrorKind, Settings};
+///
+/// let settings = Settings::recipe("document-crf")?.set("train.epochs", 3)?;
+///
+/// let error = settings.set("train.epoch", 3).unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::Settings);
+/// assert!(error.hint().unwrap().contains("train.epochs"));
+/// # Ok::<(), burn_ner::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub(crate) layers: Vec<Layer>,
+    has_recipe: bool,
+}
+
+impl Settings {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Those of a TOML file, or of a built-in recipe such as `document-crf`.
+    pub fn recipe(name: impl AsRef<Path>) -> Result<Self> {
+        Ok(Self {
+            layers: vec![Layer::recipe(&name.as_ref().to_string_lossy())?],
+            has_recipe: true,
+        })
+    }
+
+    /// Takes the train, dev and test files from a folder, by their usual names. Given a file, it
+    /// trains on that.
+    pub fn data(mut self, path: impl AsRef<Path>) -> Result<Self> {
+        self.layers.push(Layer::data(path.as_ref())?);
+        Ok(self)
+    }
+
+    /// Sets one key, as `--set KEY=VALUE` does.
+    pub fn set(mut self, key: &str, value: impl Display) -> Result<Self> {
+        self.layers
+            .push(Layer::assignments(&[format!("{key}={value}")])?);
+        Ok(self)
+    }
+
+    /// For a new run. With neither data nor a recipe, it is the sample's recipe that is changed.
+    pub(super) fn resolve(&self) -> Result<Config> {
+        let config = Config::default().layered(&self.layers)?;
+        if config.data.train.is_some() || self.has_recipe {
+            return Ok(config);
+        }
+        Config::default().layered(&[&[Layer::built_in("sample")?], &self.layers[..]].concat())
+    }
+}

@@ -1,0 +1,136 @@
+//! Finding entities with a trained model.
+
+use std::fmt;
+use std::ops::Range;
+use std::path::Path;
+
+use super::{Corpus, Runtime};
+use crate::error::Result;
+use crate::monitor::Monitor;
+use crate::score::{Rule, Scores, score_corpus};
+use crate::tagger::{self, CharCounter};
+
+/// A trained model. Threads may share one.
+///
+/// ```
+/// use burn_ner::{Corpus, Rule, Tagger};
+/// # let models = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/models");
+/// # let labelled = format!("{models}/corpus.conll");
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let settings = burn_ner::Settings::new().data(&labelled)?.set("model.encoder", format!("{models}/crf"))?;
+/// # burn_ner::Training::new(settings).out(&folder).run()?;
+///
+/// let tagger = Tagger::load(&folder)?;
+/// let text = "Zoë Okafor flew to Oslo.";
+/// for entity in tagger.tag(text)? {
+///     assert_eq!(entity.text, text[entity.bytes]);
+/// }
+///
+/// let scores = tagger.evaluate(&Corpus::read(labelled)?, Rule::Conlleval)?;
+/// println!("F1 {:.2}", 100.0 * scores.overall.f1);
+/// # Ok::<(), burn_ner::Error>(())
+/// ```
+pub struct Tagger {
+    model: tagger::Tagger,
+    monitor: Monitor,
+}
+
+/// A name found in a text.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Entity {
+    /// Its type, such as `PER`.
+    pub label: String,
+    /// Exactly what the text has at [`Self::bytes`].
+    pub text: String,
+    /// Where it is, for slicing the text in Rust.
+    pub bytes: Range<usize>,
+    /// The same in Unicode code points, as Python and `burn-ner predict` count.
+    pub chars: Range<usize>,
+    /// The model's probability, from 0 to 1, that just these words are an entity of this type.
+    pub score: f32,
+}
+
+impl Tagger {
+    /// Loads a run's folder, or such a folder from the Hugging Face hub by `OWNER/MODEL`.
+    pub fn load(model: impl AsRef<Path>) -> Result<Self> {
+        Self::load_with(model, &Runtime::new())
+    }
+
+    /// As [`Self::load`], on a device of your choice.
+    pub fn load_with(model: impl AsRef<Path>, runtime: &Runtime) -> Result<Self> {
+        let (name, monitor) = (model.as_ref().to_string_lossy(), runtime.monitor.clone());
+        Ok(Self {
+            model: tagger::Tagger::load(&name, &runtime.open_device()?, &monitor)?,
+            monitor,
+        })
+    }
+
+    /// The entity types that it can find.
+    pub fn labels(&self) -> Vec<&str> {
+        self.model.types().collect()
+    }
+
+    /// The entities of one document, of any length, in order.
+    pub fn tag(&self, text: &str) -> Result<Vec<Entity>> {
+        Ok(self.tag_all(&[text])?.concat())
+    }
+
+    /// The entities of each document. The results are those of [`Self::tag`], but short documents
+    /// are tagged faster together.
+    pub fn tag_all(&self, texts: &[impl AsRef<str>]) -> Result<Vec<Vec<Entity>>> {
+        let texts: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
+        let mut found: Vec<(CharCounter, Vec<Entity>)> =
+            texts.iter().map(|_| Default::default()).collect();
+        self.model.tag_texts(&texts, |sentence| {
+            let (text, (chars, entities)) = (texts[sentence.text], &mut found[sentence.text]);
+            for (entity, score) in &sentence.entities {
+                let bytes = sentence.bytes(entity);
+                entities.push(Entity {
+                    label: entity.label.clone(),
+                    text: text[bytes.clone()].to_owned(),
+                    chars: chars.range(text, &bytes),
+                    bytes,
+                    score: *score,
+                });
+            }
+            Ok(())
+        })?;
+        Ok(found.into_iter().map(|(_, entities)| entities).collect())
+    }
+
+    /// An IOB2 tag for each word of a document that is already split into sentences and words.
+    pub fn tag_words<S: AsRef<str>>(
+        &self,
+        sentences: &[impl AsRef<[S]>],
+    ) -> Result<Vec<Vec<String>>> {
+        let words = sentences
+            .iter()
+            .map(|words| words.as_ref().iter().map(AsRef::as_ref).collect());
+        let document = words
+            .filter(|words: &Vec<&str>| !words.is_empty())
+            .collect();
+        let tags = self.model.tag_words(&[document], &self.monitor)?;
+        let mut tags = tags.iter().flatten().map(ToString::to_string);
+        let lengths = sentences.iter().map(|words| words.as_ref().len());
+        Ok(lengths
+            .map(|length| tags.by_ref().take(length).collect())
+            .collect())
+    }
+
+    /// Tags a labelled corpus and scores the result, as `burn-ner evaluate` does.
+    pub fn evaluate(&self, corpus: &Corpus, rule: Rule) -> Result<Scores> {
+        let corpus = self.model.prepare(&corpus.0);
+        let predicted = self.model.tag(&corpus.documents, &self.monitor)?;
+        Ok(score_corpus(&corpus, &predicted, rule))
+    }
+}
+
+impl fmt::Debug for Tagger {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Tagger")
+            .field("labels", &self.labels())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,157 @@
+//! Training, from settings to a saved model.
+
+use std::path::{Path, PathBuf};
+
+use super::{Runtime, Settings};
+use crate::config::Config;
+use crate::corpus::summarize;
+use crate::error::Result;
+use crate::monitor::Monitor;
+use crate::score::Scores;
+use crate::train::{Data, RunFolder, train};
+
+/// A run that is yet to be made, as `burn-ner train` makes it.
+///
+/// ```
+/// use burn_ner::{Settings, Training};
+/// # let models = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/models");
+/// # let (encoder, labelled) = (format!("{models}/softmax"), format!("{models}/corpus.conll"));
+/// # let folder = tempfile::tempdir().unwrap();
+///
+/// let settings = Settings::new()
+///     .data(labelled)?
+///     .set("data.dev_share", 0.25)?
+///     .set("model.encoder", encoder)?;
+/// let run = Training::new(settings).out(&folder).run()?;
+/// assert!(run.dev.unwrap().overall.gold > 0);
+/// # Ok::<(), burn_ner::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Training {
+    settings: Settings,
+    out: Option<PathBuf>,
+    resume: bool,
+    runtime: Runtime,
+}
+
+/// A finished run.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Run {
+    /// It holds the model, for [`Tagger::load`](crate::Tagger::load), and `run.json`.
+    pub folder: PathBuf,
+    /// How many epochs were trained.
+    pub epochs: usize,
+    /// The one whose weights are the model, counted from 1.
+    pub kept_epoch: usize,
+    /// The model's scores on dev, if there is one that was not trained on.
+    pub dev: Option<Scores>,
+    /// Its scores on test, if there is one.
+    pub test: Option<Scores>,
+    pub(crate) used_sample: bool,
+}
+
+impl Training {
+    /// With no data among the settings, it trains on the built-in sample.
+    pub fn new(settings: Settings) -> Self {
+        Self {
+            settings,
+            out: None,
+            resume: false,
+            runtime: Runtime::new(),
+        }
+    }
+
+    /// Trains in this folder, rather than a new one under `model_weights/`.
+    pub fn out(self, folder: impl AsRef<Path>) -> Self {
+        Self {
+            out: Some(folder.as_ref().to_owned()),
+            ..self
+        }
+    }
+
+    /// Goes on with the run in the folder, if it has one, with the settings that it was started with.
+    pub fn resume(self) -> Self {
+        Self {
+            resume: true,
+            ..self
+        }
+    }
+
+    /// Chooses the device, and listens to progress.
+    pub fn runtime(self, runtime: Runtime) -> Self {
+        Self { runtime, ..self }
+    }
+
+    /// Checks the data, trains, scores the model, and saves it.
+    pub fn run(self) -> Result<Run> {
+        self.run_noting_folder(&mut None)
+    }
+
+    /// `claimed` is set once the folder is known, so that a caller can name it after a failure.
+    pub(crate) fn run_noting_folder(mut self, claimed: &mut Option<PathBuf>) -> Result<Run> {
+        if self.resume && self.out.is_none() {
+            self.out = Some(RunFolder::find_unfinished()?);
+        }
+        let (config, monitor) = (self.config()?, &self.runtime.monitor);
+        let data = Data::read(&config)?;
+        describe(&data, &config, monitor);
+        let device = self.runtime.open_device()?;
+        let folder = match &self.out {
+            Some(out) => RunFolder::claim(out, self.resume)?,
+            None => RunFolder::claim_new()?,
+        };
+        let path = claimed.insert(folder.path().to_owned()).clone();
+        monitor.note(format!(
+            "Encoder: {}\nFolder: {}",
+            config.model.encoder,
+            path.display()
+        ));
+        let record = train(&config, data, folder, &device, monitor)?;
+        Ok(Run {
+            folder: path,
+            epochs: record.epochs.len(),
+            kept_epoch: record.kept_epoch,
+            dev: record.dev,
+            test: record.test,
+            used_sample: config.data.train.is_none(),
+        })
+    }
+
+    fn config(&self) -> Result<Config> {
+        if let Some(out) = self.out.as_ref().filter(|_| self.resume) {
+            if let Some(saved) = RunFolder::saved_config(out)? {
+                return saved.layered(&self.settings.layers);
+            }
+            let warning = format!("{} has no run to resume, so one starts", out.display());
+            self.runtime.monitor.warn(warning);
+        }
+        self.settings.resolve()
+    }
+}
+
+fn describe(data: &Data, config: &Config, monitor: &Monitor) {
+    if config.data.train.is_none() {
+        monitor.note(
+            "No data was named, so this trains on the built-in sample: invented, model-labelled news.\n\
+             Its score shows only that training works.",
+        );
+    }
+    for (split, corpus) in data.splits() {
+        let (words, entities) = (
+            corpus.word_count(),
+            corpus.entity_counts().values().sum::<usize>(),
+        );
+        monitor.note(format!(
+            "{split:>5}: {}, {words} words, {entities} entities",
+            corpus.name
+        ));
+    }
+    summarize(&data.warnings)
+        .iter()
+        .for_each(|warning| monitor.warn(warning));
+    if data.dev.is_none() {
+        monitor.note("With no dev data the last epoch is kept. data.dev_share=0.1 holds some out.");
+    }
+}

@@ -1,0 +1,39 @@
+//! `burn-ner data convert`
+
+use std::path::PathBuf;
+
+use super::flags::ReadFlags;
+use super::output;
+use crate::corpus::{Corpus, check_corpus, conll_losses, summarize, to_conll, to_jsonl};
+use crate::error::Result;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// A word and its IOB2 tag on each line
+    Conll,
+    /// A JSON object for each document
+    Jsonl,
+}
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A labelled file, or a folder with a document in each file
+    file: PathBuf,
+    /// The format to write to standard output
+    #[arg(long)]
+    to: Format,
+    #[command(flatten)]
+    read: ReadFlags,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let corpus = Corpus::read(&arguments.file, &arguments.read.options()?)?;
+    let (text, losses) = match arguments.to {
+        Format::Conll => (to_conll(&corpus)?, conll_losses(&corpus)),
+        Format::Jsonl => (to_jsonl(&corpus)?, Vec::new()),
+    };
+    for warning in summarize(&[check_corpus(&corpus), losses].concat()) {
+        output::say(format!("warning: {warning}"));
+    }
+    output::print(text.strip_suffix('\n').unwrap_or(&text))
+}

@@ -1,0 +1,90 @@
+//! A document: its sentences, and the text they were split from if the file had it.
+
+use std::ops::Range;
+
+use super::raw_text::{RawText, Span, outermost};
+use super::{Entity, Sentence, Word};
+
+/// Sentences that follow each other in one text. Never empty.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Document {
+    /// In the order of the text.
+    pub sentences: Vec<Sentence>,
+    /// Where it was read, if the corpus's name is not that file.
+    pub(super) file: Option<String>,
+    pub(super) raw: Option<RawText>,
+}
+
+impl Document {
+    /// A document that is only its words.
+    pub fn new(sentences: Vec<Sentence>) -> Self {
+        Self {
+            sentences,
+            file: None,
+            raw: None,
+        }
+    }
+
+    /// `words`: each sentence's words, as bytes of `text`. A span is also an entity of its
+    /// sentence if it is outermost and lies on their edges. `None` if there are no words.
+    pub(super) fn from_text(
+        text: String,
+        spans: Vec<Span>,
+        words: Vec<Vec<Range<usize>>>,
+        line: usize,
+    ) -> Option<Self> {
+        let outer = outermost(&spans);
+        let sentence = |ranges: &Vec<Range<usize>>| {
+            let (start, end) = (ranges.first()?.start, ranges.last()?.end);
+            let inside = outer[outer.partition_point(|span| span.bytes.start < start)..]
+                .iter()
+                .take_while(|span| span.bytes.end <= end);
+            let entities = inside.filter_map(|span| {
+                let first = ranges.binary_search_by_key(&span.bytes.start, |word| word.start);
+                let last = ranges.binary_search_by_key(&span.bytes.end, |word| word.end);
+                Some(Entity {
+                    start: first.ok()?,
+                    end: last.ok()? + 1,
+                    label: span.label.clone(),
+                })
+            });
+            let words = ranges.iter().map(|range| Word {
+                text: text[range.clone()].to_owned(),
+                line,
+            });
+            Sentence::new(words.collect(), entities.collect()).ok()
+        };
+        let sentences: Vec<Sentence> = words.iter().map(sentence).collect::<Option<_>>()?;
+        (!sentences.is_empty()).then_some(Self {
+            sentences,
+            file: None,
+            raw: Some(RawText { text, spans, words }),
+        })
+    }
+
+    /// The line of its first word, from 1.
+    pub fn line(&self) -> usize {
+        let first = self.sentences.first();
+        first.map_or(1, |sentence| sentence.words()[0].line)
+    }
+
+    /// The text and its gold spans, unless the file gave words.
+    pub fn raw_text(&self) -> Option<&RawText> {
+        self.raw.as_ref()
+    }
+
+    /// The type and line of each gold entity, with those that no words can stand for.
+    pub(super) fn mentions(&self) -> Vec<(&str, usize)> {
+        if let Some(raw) = &self.raw {
+            let labels = raw.spans.iter().map(|span| span.label.as_str());
+            return labels.map(|label| (label, self.line())).collect();
+        }
+        let mut mentions = Vec::new();
+        for sentence in &self.sentences {
+            for entity in sentence.entities() {
+                mentions.push((entity.label.as_str(), sentence.words()[entity.start].line));
+            }
+        }
+        mentions
+    }
+}

@@ -1,0 +1,233 @@
+//! Files with a word a row: CoNLL columns, CSV and TSV.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use super::format::commonest;
+use super::header::take_header;
+use super::layers::Layer;
+use super::layout::{Layout, Sample};
+use super::problems::Problems;
+use super::rows::{Kind, LONGEST_LINE_BYTES, MOST_COLUMNS, Row, Separator, rows};
+use super::spelling::{is_tag, names_a_type, whole_number};
+use super::table::{Table, TableBuilder};
+use crate::corpus::{ReadOptions, counted, quoted};
+
+const SAMPLE_ROWS: usize = 20_000;
+
+const LAYOUT_HINT: &str = "a column file has a word and its tag on each line, and JSON has \
+    words with tags or text with spans; if the format was mistaken, name it with `--input-format`";
+
+pub fn read(
+    text: &str,
+    separator: Separator,
+    options: &ReadOptions,
+    layer: Layer,
+    problems: &mut Problems,
+) -> Table {
+    let table = if lines_are_within_limit(text, problems) {
+        let text = without_spaces_before_quotes(text, separator);
+        read_rows(&text, separator, options, layer, problems)
+    } else {
+        None
+    };
+    table.unwrap_or_default().finish(options, problems)
+}
+
+fn lines_are_within_limit(text: &str, problems: &mut Problems) -> bool {
+    let long = text.lines().position(|it| it.len() > LONGEST_LINE_BYTES);
+    if let Some(index) = long {
+        let what = format!(
+            "is over the limit of {} MiB a line",
+            LONGEST_LINE_BYTES >> 20
+        );
+        problems.fault("too-large", index + 1, what, LAYOUT_HINT);
+    }
+    long.is_none()
+}
+
+/// In CSV a quote counts only straight after the delimiter, but people type `a, ","`.
+fn without_spaces_before_quotes(text: &str, separator: Separator) -> Cow<'_, str> {
+    let Separator::Delimiter {
+        byte,
+        quoting: true,
+    } = separator
+    else {
+        return text.into();
+    };
+    let mark = char::from(byte);
+    let first = text.lines().find(|line| line.contains(mark));
+    if first.is_some_and(|line| line.split(mark).skip(1).all(|cell| cell.starts_with(' '))) {
+        let (typed, strict) = (format!("{mark} \""), format!("{mark}\""));
+        return text.replace(&typed, &strict).into();
+    }
+    text.into()
+}
+
+fn read_rows(
+    text: &str,
+    separator: Separator,
+    options: &ReadOptions,
+    layer: Layer,
+    problems: &mut Problems,
+) -> Option<TableBuilder> {
+    let mut rows = rows(text, separator);
+    let mut top: Vec<Row> = Vec::new();
+    while top.len() < SAMPLE_ROWS
+        && let Some(row) = rows.next()
+    {
+        if row.cells.len() > MOST_COLUMNS && row.kind == Kind::Word {
+            let what = format!("is over the limit of {MOST_COLUMNS} columns");
+            problems.fault("too-large", row.line, what, LAYOUT_HINT);
+            return None;
+        }
+        let is_blank = |row: &Row| row.kind == Kind::Blank;
+        if !(is_blank(&row) && top.last().is_some_and(is_blank)) {
+            top.push(row);
+        }
+    }
+
+    let words = || top.iter().filter(|row| row.kind == Kind::Word);
+    let has = |row: &Row, test: fn(&str) -> bool| row.cells.iter().any(|cell| test(cell));
+    let tagged = words().filter(|row| row.cells.len() > 1 && has(row, is_tag));
+    let widths = commonest(tagged.map(|row| row.cells.len()))
+        .or_else(|| commonest(words().map(|row| row.cells.len())));
+    let mut width = widths.map_or(2, |(width, _)| width);
+    if width < 2 {
+        let what = "has one column, so no tags";
+        problems.fault("bad-line", words().next()?.line, what, LAYOUT_HINT);
+        return None;
+    }
+    let tags_are_plain = words().any(|row| has(row, names_a_type));
+    let header = take_header(&mut top, width, options, problems);
+    let is_spaced = separator == Separator::Spaces;
+    match &header {
+        Some(header) if is_spaced && header.cells.len() != width => {
+            let found = counted(header.cells.len(), "column");
+            let what = format!("the header has {found}; the lines below it have {width}");
+            problems.fault("bad-line", header.line, what, "remove it, or mend it");
+            return None;
+        }
+        Some(header) => width = width.max(header.cells.len()),
+        None => {}
+    }
+
+    let mut reader = RowReader {
+        layout: Sample::new(header.as_ref(), &top, width).layout(options, layer, problems)?,
+        width,
+        is_spaced,
+        tags_are_plain,
+        table: TableBuilder::default(),
+        sentence: String::new(),
+        document: String::new(),
+        past_sentences: HashSet::new(),
+    };
+    for row in top.into_iter().chain(rows) {
+        if problems.is_full() {
+            break;
+        }
+        reader.add(&row, problems);
+    }
+    Some(reader.table)
+}
+
+struct RowReader {
+    layout: Layout,
+    width: usize,
+    /// Then no cell is empty, so a row with too few has lost its alignment.
+    is_spaced: bool,
+    tags_are_plain: bool,
+    table: TableBuilder,
+    /// The last values seen in the sentence and document columns.
+    sentence: String,
+    document: String,
+    past_sentences: HashSet<String>,
+}
+
+impl RowReader {
+    fn add(&mut self, row: &Row, problems: &mut Problems) {
+        match row.kind {
+            Kind::Blank if self.layout.sentence.is_none() => self.table.end_sentence(),
+            Kind::DocumentMarker => self.end_document(),
+            Kind::Broken(what, hint) => problems.fault("bad-line", row.line, what, hint),
+            Kind::Remark if !self.is_the_word_hash(row) => {}
+            Kind::Blank | Kind::Metadata => {}
+            Kind::Word | Kind::Remark => {
+                self.follow_ids(row, problems);
+                let (word, tag) = (row.cell(self.layout.word), row.cell(self.layout.tag));
+                match self.fault(row) {
+                    Some((what, hint)) => problems.fault("bad-line", row.line, what, hint),
+                    None => self.table.push(word, tag, row.line),
+                }
+            }
+        }
+    }
+
+    fn is_the_word_hash(&self, row: &Row) -> bool {
+        let tag = row.cell(self.layout.tag);
+        let fits = row.cells.len() == self.width || (!self.is_spaced && !tag.is_empty());
+        // Any cell may be a bare tag, so only above the first word is `# note` then a comment.
+        let may_be_bare = !self.table.is_empty() || whole_number(tag).is_some();
+        let has_tag = is_tag(tag) || (!self.tags_are_plain && may_be_bare);
+        fits && row.cell(0) == "#" && (has_tag || self.table.in_sentence())
+    }
+
+    fn end_document(&mut self) {
+        self.table.end_document();
+        self.past_sentences.clear();
+    }
+
+    /// An empty cell continues the sentence or document above it.
+    fn follow_ids(&mut self, row: &Row, problems: &mut Problems) {
+        let changed = |column: Option<usize>, last: &str| {
+            let id = row.cell(column?);
+            (!id.is_empty() && id != last).then(|| id.to_owned())
+        };
+        if let Some(id) = changed(self.layout.document, &self.document) {
+            self.document = id;
+            self.end_document();
+        }
+        if let Some(id) = changed(self.layout.sentence, &self.sentence) {
+            if !self.past_sentences.insert(id.clone()) {
+                let what = format!(
+                    "the sentence id {} was used above, and here starts another sentence; \
+                     if ids restart in each document, name `--document-column`",
+                    quoted(&id)
+                );
+                problems.warn("repeated-id", row.line, what);
+            }
+            self.sentence = id;
+            self.table.end_sentence();
+        }
+    }
+
+    fn fault(&self, row: &Row) -> Option<(String, &'static str)> {
+        let (found, width) = (row.cells.len(), self.width);
+        let (word, tag) = (row.cell(self.layout.word), row.cell(self.layout.tag));
+        let is_misaligned = found > width || (self.is_spaced && found < width);
+        if !is_misaligned && !word.is_empty() && !tag.is_empty() {
+            return None;
+        }
+        let shown = quoted(if word.is_empty() { row.cell(0) } else { word });
+        Some(
+            if found <= width && tag.is_empty() && !is_tag(row.cell(found - 1)) {
+                (
+                    format!("{shown} has no tag; the lines around it have {width} columns"),
+                    "add the tag, or `O` if the word is not part of an entity",
+                )
+            } else if is_misaligned || tag.is_empty() {
+                let found = counted(found, "column");
+                (
+                    format!("the line of {shown} has {found}; the lines around it have {width}"),
+                    "give every line the same columns; a word holds a space only with \
+                 `--input-format tsv` or `csv`, and a comment starts with `#` and a space",
+                )
+            } else {
+                (
+                    "has a tag but no word".to_owned(),
+                    "add the word, or remove the row; data frames drop the words `NA`, `None` and `null`",
+                )
+            },
+        )
+    }
+}

@@ -1,0 +1,49 @@
+//! Looks up the fields of a JSON record, whatever the spelling of their keys.
+
+use serde_json::{Map, Value};
+
+use super::header::simplified;
+use crate::corpus::{Column, quoted};
+
+pub const TEXT_NAMES: &[&str] = &["text", "content", "sentence", "data"];
+
+pub const SHAPE_HINT: &str = "a record has `tokens` and `tags`, or `text` and `spans`; \
+    `--word-column` and `--tag-column` name other keys";
+
+pub type Fields = Map<String, Value>;
+
+/// A fault's code, what is wrong, and how to mend it.
+pub type Refusal = (&'static str, String, &'static str);
+
+pub fn misshapen(what: impl Into<String>) -> Refusal {
+    ("bad-record", what.into(), SHAPE_HINT)
+}
+
+/// The field that the user chose, or else those with the `usual` names, in that order.
+pub fn named<'a>(
+    fields: &'a Fields,
+    chosen: &Option<Column>,
+    usual: &[&str],
+) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
+    let rank = |key: &str| match chosen {
+        Some(chosen) => (simplified(&chosen.to_string()) == key).then_some(0),
+        None => usual.iter().position(|&name| name == key),
+    };
+    let ranked = |field: (&'a String, &'a Value)| Some((rank(&simplified(field.0))?, field));
+    let mut found: Vec<_> = fields.iter().filter_map(ranked).collect();
+    found.sort_by_key(|&(rank, _)| rank);
+    found.into_iter().map(|(_, field)| field)
+}
+
+/// The value of one or more fields, unless they disagree.
+pub fn only<'a>(fields: &[(&String, &'a Value)]) -> Result<&'a Value, Refusal> {
+    let (key, value) = fields[0];
+    match fields.iter().find(|(_, other)| *other != value) {
+        None => Ok(value),
+        Some((other, _)) => Err((
+            "ambiguous",
+            format!("both {} and {} hold labels", quoted(key), quoted(other)),
+            "choose one with `--tag-column`",
+        )),
+    }
+}

@@ -1,0 +1,140 @@
+//! The rows above a table's words: titles, and the names of its columns.
+
+use super::problems::Problems;
+use super::rows::{Kind, Row};
+use super::spelling::{is_tag, names_a_type, whole_number};
+use crate::corpus::{Column, ReadOptions, quoted};
+
+pub const MOST_TITLE_ROWS: usize = 20;
+
+// Each list is in order of preference, and spelt as `simplified` leaves a name.
+pub const WORD_NAMES: &[&str] = &["word", "words", "token", "tokens", "form", "text"];
+pub const TAG_NAMES: &[&str] = &[
+    "nertags",
+    "nertag",
+    "nerlabels",
+    "nerlabel",
+    "ner",
+    "netag",
+    "ne",
+    "tags",
+    "tag",
+    "labels",
+    "label",
+    "entity",
+    "entitytag",
+    "biotag",
+    "biotags",
+    "bio",
+    "iobtag",
+    "iob",
+    "iob2",
+];
+pub const SENTENCE_NAMES: &[&str] = &[
+    "sentenceid",
+    "sentid",
+    "sentenceidx",
+    "sentenceindex",
+    "sentencenumber",
+    "sentencenum",
+    "sentenceno",
+    "sentence",
+    "sent",
+];
+pub const DOCUMENT_NAMES: &[&str] = &[
+    "documentid",
+    "docid",
+    "docidx",
+    "documentnumber",
+    "document",
+    "doc",
+];
+
+/// `Sentence #` and `sentence` are one name, as are `ner_tags` and `NER tags`.
+pub fn simplified(name: &str) -> String {
+    let kept = name.chars().filter(|c| c.is_alphanumeric());
+    kept.flat_map(char::to_lowercase).collect()
+}
+
+/// The columns with the name that the user chose, or else with one of the `usual` names.
+pub fn columns_named(header: &Row, chosen: Option<&Column>, usual: &[&str]) -> Vec<usize> {
+    let names: Vec<String> = header.cells.iter().map(|cell| simplified(cell)).collect();
+    let wanted = match chosen {
+        Some(Column::Name(name)) => vec![simplified(name)],
+        _ => usual.iter().map(|&name| name.to_owned()).collect(),
+    };
+    let place = |wanted: &String| names.iter().position(|name| name == wanted);
+    wanted.iter().filter_map(place).collect()
+}
+
+/// Whether the row names the words' column, and whether it names the tags'.
+fn names(row: &Row, options: &ReadOptions) -> [bool; 2] {
+    [
+        (&options.word_column, WORD_NAMES),
+        (&options.tag_column, TAG_NAMES),
+    ]
+    .map(|(chosen, usual)| !columns_named(row, chosen.as_ref(), usual).is_empty())
+}
+
+pub fn names_words_and_tags(row: &Row, options: &ReadOptions) -> bool {
+    names(row, options) == [true, true]
+}
+
+/// Removes the header and any titles from the top of `rows`, which are mostly `width` wide.
+pub fn take_header<'a>(
+    rows: &mut Vec<Row<'a>>,
+    width: usize,
+    options: &ReadOptions,
+    problems: &mut Problems,
+) -> Option<Row<'a>> {
+    let has = |row: &Row, test: fn(&str) -> bool| row.cells.iter().any(|cell| test(cell));
+    let untagged: Vec<usize> = (0..rows.len())
+        .filter(|&index| match rows[index].kind {
+            Kind::Word => true,
+            Kind::Remark => rows[index].cells.len() == width,
+            _ => false,
+        })
+        .take(MOST_TITLE_ROWS + 1)
+        .take_while(|&index| !has(&rows[index], is_tag))
+        .collect();
+    // Where tags are bare types or numbers, a row with no plain tag may still be a word's.
+    let tags_are_plain = rows.iter().any(|row| has(row, names_a_type));
+    let find = |test: &dyn Fn(&Row) -> bool| untagged.iter().copied().rfind(|&it| test(&rows[it]));
+
+    let header = find(&|row| names_words_and_tags(row, options)).or_else(|| {
+        let has_number = |row: &Row| has(row, |cell| whole_number(cell).is_some());
+        find(&|row| {
+            let [words, tags] = names(row, options);
+            let is_named = (words && tags_are_plain) || (tags && (tags_are_plain || row.line == 1));
+            row.kind == Kind::Word && row.cells.len() == width && is_named && !has_number(row)
+        })
+    });
+    let stands_apart = |index: usize| {
+        let next = rows.get(index + 1).map(|row| row.kind);
+        matches!(next, Some(Kind::Blank | Kind::DocumentMarker))
+    };
+    let titles: Vec<usize> = match header {
+        Some(header) => untagged.into_iter().filter(|&it| it < header).collect(),
+        None if !rows.iter().any(|row| has(row, is_tag)) => Vec::new(),
+        None => {
+            let is_odd = |&index: &usize| tags_are_plain || rows[index].cells.len() != width;
+            let odd: Vec<usize> = untagged.into_iter().take_while(is_odd).collect();
+            let count = odd.iter().position(|&it| stands_apart(it));
+            odd[..count.map_or(0, |last| last + 1)].to_vec()
+        }
+    };
+    for index in titles {
+        let row = &mut rows[index];
+        if row.kind == Kind::Word {
+            let what = format!("{} was taken for a title", quoted(&row.cells.join(" ")));
+            problems.warn("skipped-line", row.line, what);
+        }
+        row.kind = Kind::Metadata;
+    }
+    let header = rows.remove(header?);
+    if !names_words_and_tags(&header, options) {
+        let what = format!("{} was taken for a header", quoted(&header.cells.join(" ")));
+        problems.warn("skipped-line", header.line, what);
+    }
+    Some(header)
+}

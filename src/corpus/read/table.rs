@@ -1,0 +1,182 @@
+//! Words with their tags, whichever format they came in.
+
+use std::collections::HashMap;
+use std::mem;
+
+use super::problems::Problems;
+use super::spelling::{Spelling, whole_number};
+use crate::corpus::{
+    Document, ReadOptions, Scheme, Sentence, Tag, Word, entities_from_tags, quoted,
+};
+
+/// Above the longest sentence in the CoNLL-2002 and CoNLL-2003 corpora, which has 1,238 words.
+const LONG_SENTENCE_WORDS: usize = 2000;
+
+/// A file's words, with their tags in the scheme they were written in.
+pub struct Table {
+    /// The path as the user gave it.
+    pub name: String,
+    pub sentences: Vec<TaggedSentence<Tag>>,
+    pub marks_documents: bool,
+}
+
+/// At least one word, and as many tags.
+pub struct TaggedSentence<T> {
+    pub words: Vec<Word>,
+    pub tags: Vec<T>,
+    starts_document: bool,
+}
+
+/// Holds tags as text until the end, when the whole file shows how they are spelt.
+#[derive(Default)]
+pub struct TableBuilder {
+    /// A tag is its place in `spellings`.
+    sentences: Vec<TaggedSentence<usize>>,
+    spellings: Vec<String>,
+    places: HashMap<String, usize>,
+    marks_documents: bool,
+    document_is_due: bool,
+    in_sentence: bool,
+}
+
+impl TableBuilder {
+    pub fn push(&mut self, word: &str, tag: &str, line: usize) {
+        if !mem::replace(&mut self.in_sentence, true) {
+            self.sentences.push(TaggedSentence {
+                words: Vec::new(),
+                tags: Vec::new(),
+                starts_document: mem::take(&mut self.document_is_due),
+            });
+        }
+        let place = self.places.get(tag).copied().unwrap_or_else(|| {
+            self.places.insert(tag.to_owned(), self.spellings.len());
+            self.spellings.push(tag.to_owned());
+            self.spellings.len() - 1
+        });
+        let (last, text) = (self.sentences.len() - 1, word.to_owned());
+        self.sentences[last].words.push(Word { text, line });
+        self.sentences[last].tags.push(place);
+    }
+
+    pub fn end_sentence(&mut self) {
+        self.in_sentence = false;
+    }
+
+    pub fn end_document(&mut self) {
+        (self.marks_documents, self.document_is_due) = (true, true);
+        self.end_sentence();
+    }
+
+    pub fn in_sentence(&self) -> bool {
+        self.in_sentence
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.sentences.is_empty()
+    }
+
+    /// A bad tag is a fault, and stands as `O` so that the other checks can run.
+    pub fn finish(self, options: &ReadOptions, problems: &mut Problems) -> Table {
+        let spelling = Spelling::of(&self.spellings, options);
+        let mut tags: Vec<_> = self.spellings.iter().map(|it| spelling.tag(it)).collect();
+        if let Some(bare) = spelling.bare {
+            problems.warn("bare-tags", None, bare.reading());
+        }
+        let numbers = self.spellings.iter().map(|cell| whole_number(cell));
+        if let (None, Some(first)) = (&options.labels, self.sentences.first())
+            && let Some(numbers) = numbers.collect::<Option<Vec<usize>>>()
+        {
+            let highest = numbers.into_iter().max().unwrap_or(0);
+            let what = format!("the tags are numbers, up to {highest}, and need their names");
+            let hint = "list the names in order from 0, as in `--labels O,B-PER,I-PER`; \
+                the order differs between data sets, so take it from the file's source";
+            problems.fault("bad-tag", first.words[0].line, what, hint);
+            tags.fill(Ok(Tag::Outside));
+        }
+
+        let resolve = |sentence: TaggedSentence<usize>| {
+            let tag = |(&place, word): (&usize, &Word)| match &tags[place] {
+                Ok(tag) => tag.clone(),
+                Err((what, hint)) => {
+                    problems.fault("bad-tag", word.line, what, hint);
+                    Tag::Outside
+                }
+            };
+            TaggedSentence {
+                tags: sentence.tags.iter().zip(&sentence.words).map(tag).collect(),
+                words: sentence.words,
+                starts_document: sentence.starts_document,
+            }
+        };
+        let sentences = self.sentences.into_iter().map(resolve).collect();
+        Table {
+            name: problems.file.clone(),
+            sentences,
+            marks_documents: self.marks_documents,
+        }
+    }
+}
+
+impl Table {
+    /// Each sentence's tags.
+    pub fn tags(&self) -> Vec<&[Tag]> {
+        self.sentences.iter().map(|it| it.tags.as_slice()).collect()
+    }
+
+    pub(super) fn note_doubts(
+        &self,
+        documents_known: bool,
+        named: Scheme,
+        problems: &mut Problems,
+    ) {
+        if !documents_known && !self.sentences.is_empty() {
+            let what = "does not mark its documents, so each sentence stands alone; \
+                if the sentences run on, set `data.run_on = true`";
+            problems.warn("no-documents", None, what);
+        }
+        let scheme = match named {
+            Scheme::Auto => Scheme::detect(self.tags().into_iter()),
+            named => named,
+        };
+        for TaggedSentence { words, tags, .. } in &self.sentences {
+            if words.len() > LONG_SENTENCE_WORDS {
+                let what = format!(
+                    "a sentence of {} words starts here; a blank line should end each sentence, \
+                     or `--sentence-column` tell them apart",
+                    words.len()
+                );
+                problems.warn("long-sentence", words[0].line, what);
+            }
+            for entity in entities_from_tags(tags) {
+                // A needless `B-` has only one reading, and CoNLL-2003's own train file has two.
+                let harmless = scheme == Scheme::Iob1 && Scheme::Iob2.is_well_formed(&entity, tags);
+                if harmless || scheme.is_well_formed(&entity, tags) {
+                    continue;
+                }
+                let span = &words[entity.start..entity.end];
+                let text: Vec<&str> = span.iter().map(|word| word.text.as_str()).collect();
+                let what = format!(
+                    "the tags of {} break the {scheme} scheme; read as one {} entity",
+                    quoted(&text.join(" ")),
+                    entity.label,
+                );
+                problems.warn("repaired-tags", span[0].line, what);
+            }
+        }
+    }
+
+    pub(super) fn into_documents(self, documents_known: bool) -> Vec<Document> {
+        let mut documents: Vec<Document> = Vec::new();
+        for tagged in self.sentences {
+            let sentence = Sentence::new(tagged.words, entities_from_tags(&tagged.tags))
+                .expect("a tagged sentence has words, and tags give disjoint entities");
+            match documents.last_mut() {
+                Some(document) if documents_known && !tagged.starts_document => {
+                    document.sentences.push(sentence);
+                }
+                _ => documents.push(Document::new(vec![sentence])),
+            }
+        }
+        documents
+    }
+}

@@ -1,0 +1,156 @@
+//! `data check`, `data convert`, and the flags for reading a corpus.
+
+use serde_json::{Value, json};
+
+use crate::{Desk, TRAIN};
+
+fn places(problems: &Value) -> Value {
+    let problems = problems.as_array().unwrap().iter();
+    problems
+        .map(|problem| json!([problem["code"], problem["line"]]))
+        .collect()
+}
+
+#[test]
+fn data_check_counts_and_warns() {
+    let desk = Desk::new();
+    desk.write("d/train.txt", "-DOCSTART- O\n\nthe O\nZbigniewicz B-PER\n");
+    desk.write("d/dev.txt", "-DOCSTART- O\n\naspirin B-DRUG\n");
+    let report = desk
+        .run("data check d/train.txt --json --encoder {}/crf")
+        .json();
+    assert_eq!(
+        [&report["documents"], &report["sentences"], &report["words"]],
+        [1, 1, 2]
+    );
+    assert_eq!(
+        [&report["entities"], &report["warnings"]],
+        [&json!({"PER": 1}), &json!([])]
+    );
+    assert_eq!(report["encoder"]["split_rate"], 0.5);
+    assert_eq!(
+        desk.run("data check d --json").json()["dev"]["warnings"][0]["line"],
+        3
+    );
+    desk.run("data check d")
+        .succeeded()
+        .said("warning: d/dev.txt:3: the type `DRUG`");
+}
+
+#[test]
+fn data_check_lists_every_fault_of_every_split_and_fails() {
+    let desk = Desk::new();
+    let sentences = "Ana B-PER\nleft O\nLima B-LOC\nLisbon\n\n".repeat(30);
+    desk.write("d/train.txt", sentences);
+    desk.write(
+        "d/dev.jsonl",
+        r#"{"text": "a Lima-based firm", "label": [[2, 99, "LOC"]]}"#,
+    );
+    let ran = desk.run("data check d").failed(1, "d/train.txt:4: ");
+    ran.said("d/train.txt:149: ")
+        .said("d/dev.jsonl:1: ")
+        .said("hint: ");
+
+    let ran = desk.run("data check d --json");
+    let report: Value = serde_json::from_str(&ran.stdout).unwrap();
+    assert_eq!(
+        (ran.code, places(&report["dev"]["errors"])),
+        (Some(1), json!([["bad-span", 1]]))
+    );
+}
+
+#[test]
+fn a_document_beyond_the_encoders_limit_is_named_by_check_and_by_train() {
+    let desk = Desk::new();
+    let long = |words: usize| {
+        format!(
+            "-DOCSTART- O\nOslo B-LOC\n-DOCSTART- O\n{}",
+            "the O\nthe O\n\n".repeat(words / 2)
+        )
+    };
+    let warnings =
+        |flags: &str| places(&desk.run(&format!("data check {flags} --json")).json()["warnings"]);
+    for words in [510, 512, 8194] {
+        desk.write(&words.to_string(), long(words));
+    }
+    let (none, one) = (json!([]), json!([["long-document", 4]]));
+    assert_eq!(
+        [warnings("510 --encoder {}/crf"), warnings("512")],
+        [none.clone(), none]
+    );
+    assert_eq!(
+        [warnings("512 --encoder {}/crf"), warnings("8194")],
+        [one.clone(), one]
+    );
+    let train = format!("{TRAIN} --set data.train=512 --set train.epochs=1");
+    desk.run(&train)
+        .succeeded()
+        .said("512:4: the document has 514 subwords");
+}
+
+#[test]
+fn a_folder_of_documents_is_one_corpus() {
+    let desk = Desk::new();
+    desk.write("d/monday.txt", "Oslo B-LOC\n\nwon O\n");
+    desk.write("d/tuesday.txt", "Ana B-PER\n");
+    let report = desk.run("data check d --json").json();
+    assert_eq!([&report["documents"], &report["sentences"]], [2, 3]);
+}
+
+#[test]
+fn reading_flags_reach_every_command_and_are_kept_for_resuming() {
+    let desk = Desk::new();
+    let record = r#"{"tokens": ["Ana", "left", "Lima"], "ner_tags": [2, 0, 1]}"#;
+    desk.write("ints.json", format!("{record}\n").repeat(4));
+    desk.run("data check ints.json").failed(1, "--labels");
+    let run = |line: &str| desk.run(&format!("{line} --labels O,B-LOC,B-PER"));
+    assert_eq!(
+        run("data check ints.json --json").json()["entities"],
+        json!({"LOC": 4, "PER": 4})
+    );
+    assert!(
+        run("data convert ints.json --to conll")
+            .succeeded()
+            .stdout
+            .starts_with("Ana B-PER\n")
+    );
+    assert_eq!(run("score ints.json ints.json --json").json()["correct"], 8);
+    run(&format!(
+        "{TRAIN} --set data.train=ints.json --set data.dev_share=0.25 --out run"
+    ))
+    .succeeded();
+    assert_eq!(
+        run("evaluate --device cpu --model run ints.json --json").json()["gold"],
+        8
+    );
+
+    let record = desk.json("run/run.json");
+    assert_eq!(
+        [
+            &record["data"]["train"]["sentences"],
+            &record["dev"]["gold"]
+        ],
+        [3, 2]
+    );
+    desk.run("train --device cpu --out run --resume")
+        .succeeded()
+        .said("already finished");
+}
+
+#[test]
+fn converting_there_and_back_keeps_documents_and_entities() {
+    let desk = Desk::new();
+    desk.write(
+        "there",
+        desk.run("data convert {}/corpus.conll --to jsonl")
+            .succeeded()
+            .stdout,
+    );
+    let back = desk.run("data convert there --to conll").succeeded().stdout;
+    assert_eq!(
+        back.trim(),
+        std::fs::read_to_string(crate::fixture("corpus.conll"))
+            .unwrap()
+            .trim()
+    );
+}
