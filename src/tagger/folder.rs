@@ -53,6 +53,11 @@ impl Manifest {
     pub(super) fn read(files: &ModelFiles) -> Result<Self> {
         files::read_versioned(&files.path(MANIFEST), FORMAT_VERSION)
     }
+
+    pub(super) fn tags(&self, files: &ModelFiles) -> Result<TagSet> {
+        let fault = "its labels are not O, then B- and I- of each type";
+        TagSet::from_names(&self.labels).ok_or_else(|| files::damaged(&files.path(MANIFEST), fault))
+    }
 }
 
 /// The files of a trained model.
@@ -98,12 +103,7 @@ impl Blueprint {
             return Err(Error::new(ErrorKind::Model, message)
                 .with_hint("the tokenizer and the weights must come from the same model"));
         }
-        let tags = TagSet::from_names(&manifest.labels).ok_or_else(|| {
-            files::damaged(
-                &files.path(MANIFEST),
-                "its labels are not O, then B- and I- of each type",
-            )
-        })?;
+        let tags = manifest.tags(files)?;
         Ok(Self {
             manifest,
             encoder,

@@ -14,12 +14,12 @@ pub use text::{CharCounter, TaggedSentence};
 use std::borrow::Cow;
 
 use crate::backend::{Device, Job, Kernels};
-use crate::config::ContextConfig;
+use crate::config::{ContextConfig, Head};
 use crate::corpus::{Corpus, Document, Tag};
-use crate::encode::{Words, words_of};
+use crate::encode::{TagSet, Words, words_of};
 use crate::error::Result;
-use crate::hub::ModelFiles;
-use crate::model::{Loader, Network, Start};
+use crate::hub::{CONFIG, ModelFiles};
+use crate::model::{EncoderConfig, Loader, Network, Start};
 use crate::monitor::Monitor;
 
 pub struct Tagger {
@@ -35,14 +35,18 @@ impl Tagger {
     }
 
     pub fn from_files(files: &ModelFiles, device: &Device) -> Result<Self> {
-        let blueprint = Blueprint::read(files, Manifest::read(files)?)?;
-        let network = device.run(Load {
+        let manifest = Manifest::read(files)?;
+        let load = Load {
             files,
-            blueprint: &blueprint,
-        })?;
+            head: manifest.head,
+            tags: manifest.tags(files)?,
+        };
+        // Parsing the tokenizer takes about as long as reading the weights.
+        let both = || rayon::join(|| Blueprint::read(files, manifest), || device.run(load));
+        let (blueprint, network) = device.enter(|| Ok(both()))?;
         Ok(Self {
-            blueprint,
-            network,
+            blueprint: blueprint?,
+            network: network?,
             device: device.clone(),
         })
     }
@@ -78,26 +82,22 @@ impl Tagger {
 
 struct Load<'a> {
     files: &'a ModelFiles,
-    blueprint: &'a Blueprint,
+    head: Head,
+    tags: TagSet,
 }
 
 impl Job for Load<'_> {
     type Output = Box<dyn Scorer>;
 
     fn run<B: Kernels>(self, device: &B::Device) -> Result<Self::Output> {
-        let Blueprint {
-            encoder,
-            manifest,
-            tags,
-            ..
-        } = self.blueprint;
+        let encoder = EncoderConfig::read(&self.files.path(CONFIG))?;
         let weights = open_weights(self.files)?;
         let loader = Loader::<B>::new(&weights, device);
         Ok(Box::new(Network::load(
             loader,
-            encoder,
-            manifest.head,
-            tags,
+            &encoder,
+            self.head,
+            &self.tags,
             Start::Trained,
         )?))
     }
