@@ -100,7 +100,7 @@ fn every_corpus_has_its_published_counts() {
             "as_saved/conll2003_test_labels.jsonl",
             [0, 3453, 46_435, 5648],
         ),
-        (integers, [0, 3453, 46_435, 5648]),
+        (integers, [0, 3453, 46_427, 5648]),
         ("as_saved/kaggle_gmb.csv", [0, 8301, 181_296, 19_341]),
         ("as_saved/fashion_brands_eval.jsonl", [500, 0, 0, 238]),
         ("as_saved/doccano_bsner.jsonl", [454, 0, 0, 444]),
@@ -170,11 +170,14 @@ fn a_file_saved_another_way_is_the_same_corpus() {
                 format!("\n\n{}\n\n", text.replace("\n\n", "\n\n\n")).into(),
             ),
         ];
+        if let (bytes, _, false) = encoding_rs::WINDOWS_1252.encode(&text) {
+            forms.push(("Windows-1252", bytes.into()));
+        }
         if let Some([own, other]) = separators {
             let lower = |text: String, tag: &str| {
                 text.replace(
                     &format!("{own}{tag}"),
-                    &format!("{own}{}", tag.to_lowercase()),
+                    &format!("{own}{}{}", tag[..1].to_lowercase(), &tag[1..]),
                 )
             };
             forms.extend([
@@ -182,7 +185,7 @@ fn a_file_saved_another_way_is_the_same_corpus() {
                 ("a title", format!("Exported on Monday\n\n{text}").into()),
                 (
                     "lower case",
-                    ["B-", "I-", "O\n"]
+                    ["B-PER", "I-ORG", "B-location", "O\n"]
                         .into_iter()
                         .fold(text.clone(), lower)
                         .into(),

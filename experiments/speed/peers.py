@@ -10,6 +10,7 @@ import random
 import time
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import numpy
@@ -168,7 +169,7 @@ def tag_onnx(args: argparse.Namespace, tags: list[str]) -> dict[str, Any]:
 
 
 def matrix_rate(args: argparse.Namespace, _: list[str]) -> dict[str, Any]:
-    """GFLOP/s of the best of 40 products of a layer's shape, in each library."""
+    """GFLOP/s on a layer's shape in each library: the median of 60, as work is not a burst."""
     import onnx
     import torch
 
@@ -189,7 +190,7 @@ def matrix_rate(args: argparse.Namespace, _: list[str]) -> dict[str, Any]:
             product()
             return time.perf_counter() - start
 
-        return 2 * 2048 * 768 * 2304 / min(once() for _ in range(40)) / 1e9
+        return 2 * 2048 * 768 * 2304 / median(once() for _ in range(60)) / 1e9
 
     return {
         "PyTorch": rate(lambda: torch.mm(torch.from_numpy(left), torch.from_numpy(right), out=out)),

@@ -53,7 +53,8 @@ class Benchmark:
             self.gflops[work, program].append(result.words_per_second * gflop)
 
     def slice(self, round_: int) -> list[corpus.Document]:
-        return self.training[round_ * self.documents :][: self.documents]
+        """Spread over the corpus, since neighbouring documents are alike."""
+        return self.training[round_ :: len(self.training) // self.documents][: self.documents]
 
     def train(self, round_: int) -> None:
         data, run = self.write(self.slice(round_)), self.programs
@@ -119,8 +120,8 @@ class Benchmark:
             self.record("One training step on 8,192 subwords", data, 3, step)
 
     def start(self) -> float:
-        data = self.write([self.test[0][:1]])
-        return median(self.programs.tag(self.model, data).seconds for _ in range(7))
+        arguments = ["predict", "--model", self.model, "--text", "Mira Okafor flew to Oslo."]
+        return median(self.programs.burn_ner(*arguments)[0].seconds for _ in range(7))
 
     def report(self, matrix_rate: float) -> None:
         rows = []
@@ -157,8 +158,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         programs = Programs(args.binary or build(), Path(scratch), args.threads)
         benchmark = Benchmark(programs, args.data, args.documents)
-        _, rates = programs.peer_figures("matrix_rate", benchmark.model)
+        rounds = []
         for round_ in range(args.rounds):
+            rounds.append(programs.peer_figures("matrix_rate", benchmark.model)[1])
             if "train" in args.only:
                 benchmark.train(round_)
             if "tag" in args.only:
@@ -167,6 +169,7 @@ def main() -> None:
                 benchmark.crf(round_)
             if "long" in args.only:
                 benchmark.long(round_)
+        rates = {name: median(rates[name] for rates in rounds) for name in rounds[0]}
         benchmark.report(max(rates.values()))
         print("\nMatrix products, GFLOP/s:", ", ".join(f"{k} {v:.0f}" for k, v in rates.items()))
         if "start" in args.only:

@@ -16,6 +16,7 @@ pub fn score_files(
         gold.as_ref(),
         Some(predicted.as_ref()),
         &ReadOptions::default(),
+        None,
         rule,
     )
 }

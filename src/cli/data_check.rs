@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use super::flags::ReadFlags;
 use super::{output, progress};
 use crate::corpus::{
-    Corpus, Document, Inspection, Splits, Warning, canonical_name, check_corpus, check_splits,
+    Corpus, Document, Inspection, Sentence, Splits, Warning, canonical_name, check_corpus,
+    check_splits, quoted,
 };
 use crate::encode::Subworder;
 use crate::error::{Error, ErrorKind, Result};
@@ -43,6 +44,9 @@ struct Report {
     sentences: usize,
     words: usize,
     entities: BTreeMap<String, usize>,
+    /// The first words with their tags, by which a wrong choice of column shows.
+    #[serde(skip)]
+    opening: String,
     /// The published corpus that has exactly these counts.
     canonical: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -102,6 +106,7 @@ impl Report {
             sentences: corpus.sentences().count(),
             words: corpus.word_count(),
             entities: corpus.entity_counts(),
+            opening: corpus.sentences().next().map(opening).unwrap_or_default(),
             canonical: canonical_name(corpus),
             encoder: encoder
                 .map(|encoder| encoder.splitting(corpus))
@@ -110,6 +115,12 @@ impl Report {
             warnings: [check_corpus(corpus), too_long].concat(),
         })
     }
+}
+
+fn opening(sentence: &Sentence) -> String {
+    let pairs = sentence.words().iter().zip(sentence.tags()).take(6);
+    let shown = pairs.map(|(word, tag)| quoted(&format!("{} {tag}", word.text)));
+    Vec::from_iter(shown).join(" ")
 }
 
 /// With no tokenizer to ask, those that have more words than the default encoder takes subwords.
@@ -140,7 +151,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let (options, monitor) = (read.options()?, progress::monitor());
     let splits = path.is_dir().then(|| Splits::find(&path)).transpose()?;
     // A folder of documents is one corpus, as a file is.
-    let paths = match splits.filter(|splits| splits.train.as_ref() != Some(&path)) {
+    let splits = splits.filter(|splits| splits.train.as_ref() != Some(&path));
+    let passed_over = splits.as_ref().map(|splits| splits.passed_over(&path));
+    let mut passed_over = passed_over.transpose()?.unwrap_or_default();
+    let paths = match splits {
         Some(Splits { train, dev, test }) => vec![("train", train), ("dev", dev), ("test", test)],
         None => vec![(ALONE, Some(path))],
     };
@@ -154,7 +168,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
         let inspection = Corpus::inspect(&path, &options)?;
         let mut report = Report::new(&inspection, encoder.as_ref())?;
         let before: HashSet<Warning> = between_splits(&earlier).into_iter().collect();
-        earlier[at] = inspection.refusal.is_none().then_some(inspection.corpus);
+        report.warnings.append(&mut passed_over);
+        earlier[at] = Some(inspection.corpus).filter(|corpus| !corpus.documents.is_empty());
         report.warnings.extend(
             between_splits(&earlier)
                 .into_iter()
@@ -200,6 +215,9 @@ fn print(reports: &[(&str, Report)], monitor: &Monitor) -> Result<()> {
     // The counts of a file that was read in part would mislead.
     if reports.iter().all(|(_, report)| report.errors.is_empty()) {
         output::print(table(reports))?;
+        for (_, report) in reports {
+            output::print(format!("{} begins {}", report.file, report.opening))?;
+        }
     }
     for (_, report) in reports {
         if let Some(name) = report.canonical {

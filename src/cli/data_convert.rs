@@ -11,7 +11,7 @@ use crate::error::Result;
 enum Format {
     /// A word and its IOB2 tag on each line
     Conll,
-    /// A JSON object for each document
+    /// A JSON object for each sentence of words, or for each text with spans
     Jsonl,
 }
 

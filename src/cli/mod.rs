@@ -14,7 +14,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::error::ErrorKind;
+use crate::error::{ErrorKind, Result};
 
 /// Train, evaluate and run named-entity taggers.
 #[derive(Parser)]
@@ -41,16 +41,24 @@ enum DataCommand {
     Convert(data_convert::Arguments),
 }
 
-/// Runs the command that the process's arguments name.
-pub fn main() -> ExitCode {
-    crate::backend::keep_freed_memory();
-    let result = match Command::parse() {
+fn run(command: Command) -> Result<()> {
+    match command {
         Command::Train(arguments) => train::run(arguments),
         Command::Evaluate(arguments) => evaluate::run(arguments),
         Command::Predict(arguments) => predict::run(arguments),
-        Command::Data(DataCommand::Convert(arguments)) => data_convert::run(arguments),
         Command::Score(arguments) => score::run(arguments),
         Command::Data(DataCommand::Check(arguments)) => data_check::run(arguments),
+        Command::Data(DataCommand::Convert(arguments)) => data_convert::run(arguments),
+    }
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    crate::backend::keep_freed_memory();
+    // The commands that run a model silence panics, since a device's come back as errors.
+    let Ok(result) = std::panic::catch_unwind(|| run(Command::parse())) else {
+        output::say("error: a fault in burn-ner itself; RUST_BACKTRACE=1 shows where");
+        return ExitCode::FAILURE;
     };
     let Some(error) = result.err().filter(|error| !output::reader_left(error)) else {
         return ExitCode::SUCCESS;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::flags::{ReadFlags, ScoreFlags};
 use super::output;
+use crate::corpus::Column;
 use crate::error::Result;
 use crate::score::score_files;
 
@@ -13,6 +14,9 @@ pub struct Arguments {
     gold: PathBuf,
     /// The same words with predicted tags
     predicted: Option<PathBuf>,
+    /// The column or key of PREDICTED to score; --tag-column is that of GOLD
+    #[arg(long, value_name = "COLUMN", requires = "predicted")]
+    predicted_column: Option<Column>,
     #[command(flatten)]
     score: ScoreFlags,
     #[command(flatten)]
@@ -23,9 +27,16 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let Arguments {
         gold,
         predicted,
+        predicted_column,
         score,
         read,
     } = arguments;
-    let scores = score_files(&gold, predicted.as_deref(), &read.options()?, score.rule())?;
+    let scores = score_files(
+        &gold,
+        predicted.as_deref(),
+        &read.options()?,
+        predicted_column,
+        score.rule(),
+    )?;
     output::print_scores(&scores, score.json)
 }

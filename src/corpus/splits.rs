@@ -3,19 +3,23 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::Warning;
 use crate::error::{Error, ErrorKind, Result};
 
-const TRAIN_NAMES: &[&str] = &["train", "training"];
+const TRAIN_NAMES: &[&str] = &["train", "training", "trainset"];
 const DEV_NAMES: &[&str] = &[
     "dev",
     "devel",
     "development",
+    "devset",
+    "eval",
+    "evaluation",
     "val",
     "valid",
     "validation",
     "testa",
 ];
-const TEST_NAMES: &[&str] = &["test", "testing", "testb"];
+const TEST_NAMES: &[&str] = &["test", "testing", "testset", "testb"];
 
 const DATA_EXTENSIONS: &[&str] = &[
     "annotated",
@@ -46,9 +50,6 @@ const OUTPUT_NAMES: &[&str] = &["log", "pred", "preds", "predictions", "results"
 
 const NOTE_NAMES: &[&str] = &["readme", "license", "licence", "copying", "notice"];
 
-/// With more data files than this, `train_crash.txt` may well be a document.
-const MOST_BESIDE_SPLITS: usize = 10;
-
 const MOST_LISTED: usize = 10;
 
 /// The files of a corpus. At least one is there when [`Splits::find`] made it.
@@ -60,6 +61,29 @@ pub struct Splits {
 }
 
 impl Splits {
+    fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.train, &self.dev, &self.test].into_iter().flatten()
+    }
+
+    /// With more data files than this beside them, `train_crash.txt` may well be a document.
+    fn most_other_files(&self) -> usize {
+        if self.paths().count() > 1 { 10 } else { 1 }
+    }
+
+    /// A warning for each data file in `dir` that is none of the splits.
+    pub fn passed_over(&self, dir: &Path) -> Result<Vec<Warning>> {
+        let is_unused = |file: &PathBuf| is_data_file(file) && self.paths().all(|it| it != file);
+        let warn = |file: PathBuf| {
+            let message = "is not named like a split; passed over";
+            Warning::about_file("skipped-file", &file.display().to_string(), message)
+        };
+        Ok(entries(dir)?
+            .into_iter()
+            .filter(is_unused)
+            .map(warn)
+            .collect())
+    }
+
     /// A split is a file or a folder in `dir`. If no name there is a split's, `dir` is a folder
     /// of documents, and is itself `train`.
     pub fn find(dir: &Path) -> Result<Self> {
@@ -103,11 +127,9 @@ impl Splits {
                 train: Some(dir.to_owned()),
                 ..splits
             }),
-            (false, 0..=MOST_BESIDE_SPLITS) => Ok(splits),
+            (false, _) if documents <= splits.most_other_files() => Ok(splits),
             (false, _) => {
-                let named = [splits.train, splits.dev, splits.test]
-                    .into_iter()
-                    .flatten();
+                let named = splits.paths().cloned();
                 Err(naming_error(format!(
                     "{shown}: could hold splits ({}) or, with its {documents} other files, a \
                      document in each; `--set data.train=DIR` reads it as documents",
@@ -116,6 +138,22 @@ impl Splits {
             }
         }
     }
+}
+
+/// Refuses a folder that is about to be read as one corpus, if its files are different splits.
+pub(super) fn refuse_splits(dir: &Path) -> Result<()> {
+    let Ok(splits) = Splits::find(dir) else {
+        return Ok(());
+    };
+    let files = Vec::from_iter(splits.paths().cloned());
+    if files.len() < 2 {
+        return Ok(());
+    }
+    let (dir, names) = (dir.display(), listing(&files));
+    let message = format!("{dir}: holds splits ({names}), which would be mixed");
+    Err(Error::new(ErrorKind::Data, message).with_hint(
+        "name one of the files; only `train --data` and `data check` take such a folder",
+    ))
 }
 
 fn naming_error(message: String) -> Error {
@@ -160,7 +198,23 @@ fn split_name(file_name: &str) -> Option<&'static str> {
     if !has_data_extension(&name) {
         return None;
     }
-    let words: Vec<&str> = name.split(|c: char| !c.is_alphabetic()).collect();
+    // `trainData` is two words, and `testB` is one.
+    let capitals = file_name
+        .match_indices(char::is_uppercase)
+        .map(|(at, _)| at);
+    let starts_word = |&at: &usize| {
+        file_name[at..]
+            .chars()
+            .nth(1)
+            .is_some_and(char::is_lowercase)
+    };
+    let mut spaced = file_name.to_owned();
+    capitals
+        .filter(starts_word)
+        .rev()
+        .for_each(|at| spaced.insert(at, ' '));
+    let spaced = spaced.to_lowercase();
+    let words: Vec<&str> = spaced.split(|c: char| !c.is_alphabetic()).collect();
     if words.iter().any(|word| OUTPUT_NAMES.contains(word)) {
         return None;
     }

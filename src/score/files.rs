@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::{Rule, Scorer, Scores};
 use crate::corpus::{
-    Contents, Document, Layer, ReadOptions, Scheme, Source, Table, Tag, Word, entities_from_tags,
-    quoted,
+    Column, Contents, Document, Layer, ReadOptions, Scheme, Source, Table, Tag, Word,
+    entities_from_tags, quoted,
 };
 use crate::error::{Error, ErrorKind, Result};
 
@@ -21,6 +21,7 @@ pub fn score_files(
     gold: &Path,
     predicted: Option<&Path>,
     options: &ReadOptions,
+    predicted_column: Option<Column>,
     rule: Rule,
 ) -> Result<Scores> {
     let gold = Source::read(gold, options)?;
@@ -32,8 +33,22 @@ pub fn score_files(
         let (gold, predicted) = (gold.tags(), predicted.tags());
         return Ok(score_columns(&gold, &predicted, options.scheme, rule));
     };
-    let predicted = Source::read(predicted, options)?;
-    match (gold.parse(Layer::Gold)?, predicted.parse(Layer::Predicted)?) {
+    // One column for both files would invite scoring the gold tags against their own copy.
+    let predicted_options = ReadOptions {
+        tag_column: predicted_column,
+        ..options.clone()
+    };
+    let predicted = Source::read(predicted, &predicted_options)?;
+    let with_own_flag = |error: Error| {
+        let own = |text: &str| text.replace("--tag-column", "--predicted-column");
+        Error::new(error.kind(), own(&error.to_string()))
+            .with_hint(own(error.hint().unwrap_or_default()))
+    };
+    let gold_contents = gold.parse(Layer::Gold)?;
+    match (
+        gold_contents,
+        predicted.parse(Layer::Predicted).map_err(with_own_flag)?,
+    ) {
         (Contents::Words(gold), Contents::Words(predicted)) => {
             score_tables(&gold, &predicted, options.scheme, rule)
         }

@@ -15,6 +15,8 @@ pub struct Data {
     pub warnings: Vec<Warning>,
     /// Splits raw text into words like those of `train`.
     pub splitter: Splitter,
+    /// `train` as `splitter` would cut it, where a script without spaces makes that differ.
+    pub recut: Option<Corpus>,
 }
 
 impl Data {
@@ -65,6 +67,12 @@ impl Data {
             true => Splitter::default(),
             false => Splitter::learn(train.sentences()),
         };
+        let recut = splitter.recut_unspaced(&train);
+        if recut.is_some() {
+            let message = "raw text in its script is split into characters, so each document is \
+                trained on twice: as its words, and as characters";
+            warnings.push(Warning::about_file("unspaced-words", &train.name, message));
+        }
         let for_scoring = |corpus: Corpus| corpus.for_evaluation(&splitter).into_owned();
         Ok(Self {
             train,
@@ -76,6 +84,7 @@ impl Data {
             test: test.map(for_scoring),
             warnings,
             splitter,
+            recut,
         })
     }
 
@@ -93,7 +102,7 @@ impl Data {
     /// What is trained on.
     pub(super) fn training(&self, config: &Config) -> impl Iterator<Item = &Corpus> {
         let dev = self.dev.as_ref().filter(|_| config.data.train_on_dev);
-        std::iter::once(&self.train).chain(dev)
+        std::iter::once(&self.train).chain(dev).chain(&self.recut)
     }
 
     /// Dev, unless it is trained on, when its score would mean nothing.

@@ -154,3 +154,48 @@ fn converting_there_and_back_keeps_documents_and_entities() {
             .trim()
     );
 }
+
+#[test]
+fn each_file_of_score_has_its_own_column() {
+    let desk = Desk::new();
+    desk.write("gold", "Mira B-PER\nleft O\n");
+    desk.write("both", "Mira B-PER O\nleft O O\n");
+    desk.run("score gold both --tag-column 2")
+        .failed(1, "--predicted-column");
+    assert_eq!(
+        desk.run("score gold both --predicted-column 3 --json")
+            .json()["f1"],
+        0.0
+    );
+
+    desk.write("gold", r#"{"text": "🙂 Ana", "spans": [[3, 6, "PER"]]}"#);
+    let found = r#"{"start": 2, "end": 5, "label": "PER", "text": "Ana", "score": 0.9}"#;
+    desk.write(
+        "ours",
+        format!(r#"{{"text": "🙂 Ana", "entities": [{found}]}}"#),
+    );
+    assert_eq!(
+        desk.run("score gold ours --offsets utf16 --json").json()["f1"],
+        1.0
+    );
+}
+
+#[test]
+fn a_bad_line_hides_neither_an_unseen_type_nor_an_unused_file() {
+    let desk = Desk::new();
+    desk.write("d/train.txt", "Ana B-PER\nleft O\nLima\n");
+    desk.write("d/dev.txt", "aspirin B-DRUG\n");
+    desk.write("d/extra.txt", "Oslo B-LOC\n");
+    let ran = desk.run("data check d").failed(1, "d/train.txt:3: ");
+    ran.said("the type `DRUG`")
+        .said("d/extra.txt: is not named like a split");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_endless_file_is_refused_under_a_memory_cap() {
+    let capped = r#"ulimit -d 600000; yes 'a O' | "$0" data check /dev/stdin"#;
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", capped, env!("CARGO_BIN_EXE_burn-ner")]);
+    crate::Ran::from(shell.output().unwrap()).failed(1, "limit of 256 MiB");
+}

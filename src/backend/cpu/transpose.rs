@@ -7,7 +7,12 @@ use super::buffer::{Rows, Target};
 pub fn copy_padded(source: Rows, rows: usize, columns: usize, target: &mut [f32], stride: usize) {
     for (row, target) in target[..rows * stride].chunks_exact_mut(stride).enumerate() {
         let (values, padding) = target.split_at_mut(columns);
-        values.copy_from_slice(&source.at(row, 0).values[..columns]);
+        let source = &source.at(row, 0).values[..columns];
+        // A panel's rows and a head's are this wide. A known size is copied without a call.
+        match (values.as_mut_array::<64>(), source.as_array()) {
+            (Some(values), Some(source)) => *values = *source,
+            _ => values.copy_from_slice(source),
+        }
         if !padding.is_empty() {
             padding.fill(0.0);
         }

@@ -94,6 +94,7 @@ pub fn read_all(
         let mut source = Source {
             reader: open_text(path, encoding)?,
             path,
+            encoding,
             line: 0,
         };
         if !source.read(format, send)? {
@@ -106,6 +107,7 @@ pub fn read_all(
 struct Source<'a> {
     reader: Box<dyn BufRead>,
     path: Option<&'a Path>,
+    encoding: Option<Encoding>,
     /// The last one read, from 1.
     line: usize,
 }
@@ -116,6 +118,12 @@ impl Source<'_> {
         Error::new(ErrorKind::Data, format!("{name}:{}: {what}", self.line))
     }
 
+    fn undecodable(&self) -> Error {
+        let name = self.encoding.map_or("UTF-8".to_owned(), String::from);
+        self.error(format!("has bytes that are not {name}"))
+            .with_hint("name its encoding with --encoding, such as windows-1252")
+    }
+
     /// Adds a line to `text`. Returns false at the end.
     fn read_line(&mut self, text: &mut String) -> Result<bool> {
         self.line += 1;
@@ -124,9 +132,9 @@ impl Source<'_> {
             .by_ref()
             .take(room)
             .read_line(text)
-            .map_err(|cause| {
-                self.error(cause)
-                    .with_hint("if it is text in another encoding, name that with --encoding")
+            .map_err(|cause| match cause.kind() {
+                std::io::ErrorKind::InvalidData => self.undecodable(),
+                _ => self.error(cause),
             })?;
         if text.len() as u64 > MOST_DOCUMENT_BYTES {
             let error = self.error(format!(
@@ -134,6 +142,11 @@ impl Source<'_> {
                 MOST_DOCUMENT_BYTES >> 20
             ));
             return Err(error.with_hint("split it, or use --input-format lines"));
+        }
+        // A decoder leaves this where the bytes made no sense. UTF-8 is checked instead.
+        let is_decoded = self.encoding.is_some_and(|it| String::from(it) != "utf-8");
+        if is_decoded && text[start..].contains(char::REPLACEMENT_CHARACTER) {
+            return Err(self.undecodable());
         }
         if text[start..].contains('\0') {
             let error = self.error("this is not text: it holds a NUL byte");
@@ -165,7 +178,8 @@ impl Source<'_> {
             // JSON in any other layout is refused below, rather than tagged as if it were prose.
             let is_json = ["{", "["].contains(&&*start)
                 || start.starts_with("{\"")
-                || start.starts_with("[{");
+                || start.starts_with("[{")
+                || start.starts_with("[\"");
             format = if is_json {
                 InputFormat::Jsonl
             } else {

@@ -99,8 +99,8 @@ fn read_rows(
         return None;
     }
     let tags_are_plain = words().any(|row| has(row, names_a_type));
-    let header = take_header(&mut top, width, options, problems);
     let is_spaced = separator == Separator::Spaces;
+    let header = take_header(&mut top, width, is_spaced, options, problems);
     match &header {
         Some(header) if is_spaced && header.cells.len() != width => {
             let found = counted(header.cells.len(), "column");
@@ -112,8 +112,11 @@ fn read_rows(
         None => {}
     }
 
+    let layout = Sample::new(header.as_ref(), &top, width).layout(options, layer, problems)?;
+    let words = top.iter().filter(|row| row.kind == Kind::Word);
     let mut reader = RowReader {
-        layout: Sample::new(header.as_ref(), &top, width).layout(options, layer, problems)?,
+        known_tags: words.map(|row| row.cell(layout.tag).to_owned()).collect(),
+        layout,
         width,
         is_spaced,
         tags_are_plain,
@@ -137,6 +140,8 @@ struct RowReader {
     /// Then no cell is empty, so a row with too few has lost its alignment.
     is_spaced: bool,
     tags_are_plain: bool,
+    /// Those of the first rows.
+    known_tags: HashSet<String>,
     table: TableBuilder,
     /// The last values seen in the sentence and document columns.
     sentence: String,
@@ -166,8 +171,8 @@ impl RowReader {
     fn is_the_word_hash(&self, row: &Row) -> bool {
         let tag = row.cell(self.layout.tag);
         let fits = row.cells.len() == self.width || (!self.is_spaced && !tag.is_empty());
-        // Any cell may be a bare tag, so only above the first word is `# note` then a comment.
-        let may_be_bare = !self.table.is_empty() || whole_number(tag).is_some();
+        // Any cell may be a bare tag, so `# note` is a comment unless other words are tagged `note`.
+        let may_be_bare = self.known_tags.contains(tag) || whole_number(tag).is_some();
         let has_tag = is_tag(tag) || (!self.tags_are_plain && may_be_bare);
         fits && row.cell(0) == "#" && (has_tag || self.table.in_sentence())
     }
@@ -183,6 +188,11 @@ impl RowReader {
             let id = row.cell(column?);
             (!id.is_empty() && id != last).then(|| id.to_owned())
         };
+        if let Some((column, first)) = self.layout.counter
+            && whole_number(row.cell(column)) == Some(first)
+        {
+            self.table.end_sentence();
+        }
         if let Some(id) = changed(self.layout.document, &self.document) {
             self.document = id;
             self.end_document();

@@ -119,10 +119,14 @@ fn quotes_between_tabs(text: &str) -> bool {
 }
 
 fn looks_like_json(sample: &str) -> bool {
-    // After a code fence or a comment it is still JSON, and its reader gives the better error.
+    // After a title, a code fence or a comment it is still JSON, and its reader gives the better error.
     let is_preamble = |line: &&str| {
         line.trim().is_empty() || ["```", "//", "# "].iter().any(|it| line.starts_with(it))
     };
+    let is_record = |line: &str| line.starts_with("{\"") && line.trim_end().ends_with('}');
+    if sample.lines().take(MOST_TITLE_ROWS).any(is_record) {
+        return true;
+    }
     let mut lines = sample.lines().skip_while(is_preamble).peekable();
     let last_cell = lines.peek().and_then(|line| line.split_whitespace().last());
     if last_cell.is_some_and(|cell| is_tag(cell) && !cell.contains(['"', ']', '}'])) {

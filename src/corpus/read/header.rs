@@ -40,6 +40,7 @@ pub const SENTENCE_NAMES: &[&str] = &[
     "sentenceno",
     "sentence",
     "sent",
+    "utteranceid",
 ];
 pub const DOCUMENT_NAMES: &[&str] = &[
     "documentid",
@@ -48,6 +49,9 @@ pub const DOCUMENT_NAMES: &[&str] = &[
     "documentnumber",
     "document",
     "doc",
+    "articleid",
+    "filename",
+    "file",
 ];
 
 /// `Sentence #` and `sentence` are one name, as are `ner_tags` and `NER tags`.
@@ -84,6 +88,7 @@ pub fn names_words_and_tags(row: &Row, options: &ReadOptions) -> bool {
 pub fn take_header<'a>(
     rows: &mut Vec<Row<'a>>,
     width: usize,
+    is_spaced: bool,
     options: &ReadOptions,
     problems: &mut Problems,
 ) -> Option<Row<'a>> {
@@ -106,7 +111,17 @@ pub fn take_header<'a>(
         find(&|row| {
             let [words, tags] = names(row, options);
             let is_named = (words && tags_are_plain) || (tags && (tags_are_plain || row.line == 1));
-            row.kind == Kind::Word && row.cells.len() == width && is_named && !has_number(row)
+            // Whatever its language, a row with no tag and no number, above rows with both.
+            let next = rows
+                .iter()
+                .find(|it| it.line > row.line && it.kind == Kind::Word);
+            let is_unlike = tags_are_plain
+                && !is_spaced
+                && width > 2
+                && next.is_some_and(|next| has_number(next) && has(next, is_tag));
+            // A last column may be empty below its name.
+            let fits = row.cells.len() == width || (!is_spaced && row.cells.len() > width);
+            row.kind == Kind::Word && fits && (is_named || is_unlike) && !has_number(row)
         })
     });
     let stands_apart = |index: usize| {

@@ -1,11 +1,13 @@
 //! A task in Label Studio's full export, which may have been annotated any number of times.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::fields::{Fields, Refusal, TEXT_NAMES, misshapen, named};
 use super::problems::Problems;
 use super::spans::read_document;
-use crate::corpus::{Document, ReadOptions};
+use crate::corpus::{Document, ReadOptions, quoted};
 
 /// `None` for a task that is left out, with a warning.
 pub fn read_task(
@@ -40,6 +42,17 @@ pub fn read_task(
     };
     // The other results are relations, choices and notes.
     let values = results.iter().map(|result| &result["value"]);
-    let spans: Vec<&Value> = values.filter(|it| it.get("labels").is_some()).collect();
+    let (spans, others): (Vec<&Value>, Vec<&Value>) =
+        values.partition(|it| it.get("labels").is_some());
+    let starts: HashSet<&Value> = spans.iter().map(|span| &span["start"]).collect();
+    for start in others.iter().filter_map(|other| other.get("start")) {
+        if !starts.contains(start) {
+            let what = format!(
+                "the region at {} has no `labels`; left out",
+                quoted(&start.to_string())
+            );
+            problems.warn("skipped-span", line, what);
+        }
+    }
     Ok(read_document(text, &spans, line, options, problems))
 }

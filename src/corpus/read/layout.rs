@@ -22,6 +22,8 @@ pub struct Layout {
     pub tag: usize,
     pub sentence: Option<usize>,
     pub document: Option<usize>,
+    /// Where nothing else parts sentences: a column that counts their words, and its first value.
+    pub counter: Option<(usize, usize)>,
 }
 
 /// The top of a table, from which its layout is judged.
@@ -61,6 +63,7 @@ impl<'a> Sample<'a> {
         let sentence = chosen(&options.sentence_column, "--sentence-column")?;
         let document = chosen(&options.document_column, "--document-column")?;
 
+        let is_chosen = word.is_some();
         let word = word.or_else(|| self.named(WORD_NAMES).first().copied());
         let tag = match (layer, tag) {
             (Layer::NextToLast | Layer::Last, _) if self.width < 3 => {
@@ -77,20 +80,79 @@ impl<'a> Sample<'a> {
             (_, None) => self.tag_column(word, layer, problems)?,
         };
         let word = word.or_else(|| self.word_column(tag, problems))?;
+        if word == tag {
+            let what = format!(
+                "column {} cannot hold both the words and the tags",
+                word + 1
+            );
+            problems.fault(
+                "bad-option",
+                None,
+                what,
+                "mend `--word-column` or `--tag-column`",
+            );
+            return None;
+        }
+        if !is_chosen && self.repeats_sentences(word) {
+            let what = format!("column {} repeats whole sentences, not words", word + 1);
+            problems.fault(
+                "ambiguous",
+                self.line(),
+                what,
+                "name the words with `--word-column`",
+            );
+            return None;
+        }
         let filled = |names| {
             let mut columns = self.named(names).into_iter();
             columns.find(|&it| it != word && self.cells(it).any(|cell| !cell.is_empty()))
         };
-        let document = document.or_else(|| filled(DOCUMENT_NAMES));
-        let sentence = sentence
-            .or_else(|| filled(SENTENCE_NAMES))
-            .or_else(|| self.sentence_column(&[Some(word), Some(tag), document]));
+        let mut document = document.or_else(|| filled(DOCUMENT_NAMES));
+        let mut sentence = sentence.or_else(|| filled(SENTENCE_NAMES));
+        let free = (0..self.width).filter(|&it| it != word && it != tag && Some(it) != document);
+        let free: Vec<usize> = free.collect();
+        if sentence.is_none() {
+            sentence = self.sentence_column(&free, document);
+            // Numbers that restart within its groups are the sentences, so the groups are documents.
+            if document.is_none() && sentence.is_some() {
+                let finer = self.sentence_column(&free, sentence);
+                if finer.is_some() {
+                    (document, sentence) = (sentence, finer);
+                }
+            }
+        }
+        let is_unparted = sentence.is_none() && self.blank_lines == 0;
+        let counter = free
+            .iter()
+            .find_map(|&it| self.counter(it))
+            .filter(|_| is_unparted);
         Some(Layout {
             word,
             tag,
             sentence,
             document,
+            counter,
         })
+    }
+
+    fn repeats_sentences(&self, column: usize) -> bool {
+        let cells = || self.cells(column);
+        let repeats = cells()
+            .zip(cells().skip(1))
+            .filter(|(a, b)| a == b && a.contains(' '));
+        repeats.count() * 3 > self.rows.len()
+    }
+
+    /// The column and its first value, if it only ever counts on or starts again.
+    fn counter(&self, column: usize) -> Option<(usize, usize)> {
+        let numbers: Vec<usize> = self
+            .cells(column)
+            .map(whole_number)
+            .collect::<Option<_>>()?;
+        let first = *numbers.first().filter(|&&first| first <= 1)?;
+        let steps = || numbers.windows(2).filter(|pair| pair[1] != first);
+        let counts = steps().all(|pair| pair[1].checked_sub(1) == Some(pair[0]));
+        (counts && steps().count() * 2 > numbers.len()).then_some((column, first))
     }
 
     fn line(&self) -> Option<usize> {
@@ -141,11 +203,8 @@ impl<'a> Sample<'a> {
     /// The first column that holds neither tags nor numbering.
     fn word_column(&self, tag: usize, problems: &mut Problems) -> Option<usize> {
         let is_numbering = |column: usize| {
-            let is_number = |cell: &str| {
-                let mut parts = cell.split(['-', '.']);
-                cell.is_empty() || parts.all(|part| whole_number(part).is_some())
-            };
-            self.cells(column).all(is_number) || self.groups(column).is_some()
+            self.cells(column)
+                .all(|cell| cell.is_empty() || is_id(cell))
         };
         let others = || (0..self.width).filter(|&column| column != tag);
         let is_text = |&column: &usize| {
@@ -168,24 +227,36 @@ impl<'a> Sample<'a> {
         Some(first)
     }
 
-    /// A column that numbers the sentences, in a table where blank lines do not part them.
-    fn sentence_column(&self, taken: &[Option<usize>]) -> Option<usize> {
-        let free = (0..self.width).filter(|&column| !taken.contains(&Some(column)));
-        let grouping = free.filter_map(|column| Some((self.groups(column)?, column)));
+    /// A column that numbers the sentences, in a table where blank lines do not part them. Its
+    /// numbers may restart with each value of the `outer` column.
+    fn sentence_column(&self, free: &[usize], outer: Option<usize>) -> Option<usize> {
+        let others = free.iter().filter(|&&column| Some(column) != outer);
+        let grouping = others.filter_map(|&column| Some((self.groups(column, outer)?, column)));
         let (groups, column) = grouping.max()?;
-        (groups > 2 * self.blank_lines + 1).then_some(column)
+        let coarser = outer
+            .and_then(|outer| self.groups(outer, None))
+            .unwrap_or(0);
+        (groups > coarser.max(2 * self.blank_lines + 1)).then_some(column)
     }
 
-    /// How many runs of rows a column marks out, if it holds ids such as `7` or `Sentence: 7`,
-    /// either on every row of a run or on its first.
-    fn groups(&self, column: usize) -> Option<usize> {
-        let mut ids: Vec<&str> = self.cells(column).filter(|it| !it.is_empty()).collect();
+    /// How many runs of rows a column marks out, if it holds ids, either on every row of a run or
+    /// on its first.
+    fn groups(&self, column: usize, outer: Option<usize>) -> Option<usize> {
+        let ids = self
+            .rows
+            .iter()
+            .map(|row| (outer.map(|it| row.cell(it)), row.cell(column)));
+        let mut ids: Vec<_> = ids.filter(|(_, id)| !id.is_empty()).collect();
         ids.dedup();
-        let is_id = |id: &&str| id.ends_with(|c: char| c.is_ascii_digit());
         let is_grouping = self.cells(column).next().is_some_and(|it| !it.is_empty())
-            && ids.iter().all(is_id)
+            && ids.iter().all(|(_, id)| is_id(id))
             && ids.len() * 3 <= self.rows.len() * 2
             && ids.iter().collect::<HashSet<_>>().len() == ids.len();
         is_grouping.then_some(ids.len())
     }
+}
+
+/// Such as `7`, `3-1`, `s1_t2` or `Sentence: 7`.
+fn is_id(cell: &str) -> bool {
+    cell.ends_with(|c: char| c.is_ascii_digit())
 }

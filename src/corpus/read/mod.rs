@@ -27,7 +27,7 @@ pub use rows::DOCUMENT_MARKER;
 pub use table::Table;
 pub use text::open_text;
 
-use super::splits::{entries, is_data_file};
+use super::splits::{entries, is_data_file, refuse_splits};
 use super::{Corpus, Document, ReadOptions, Warning};
 use crate::error::{Error, Result};
 use format::Format;
@@ -89,6 +89,7 @@ impl Corpus {
 }
 
 fn read_folder(dir: &Path, options: &ReadOptions) -> Result<(Corpus, Vec<Fault>)> {
+    refuse_splits(dir)?;
     let mut all = Problems::new(dir.display().to_string());
     let mut documents = Vec::new();
     let mut bytes_left = MOST_BYTES;
@@ -96,16 +97,17 @@ fn read_folder(dir: &Path, options: &ReadOptions) -> Result<(Corpus, Vec<Fault>)
         if all.is_full() {
             break;
         }
+        let skipped = |why| Warning::about_file("skipped-file", &path.display().to_string(), why);
         if !is_data_file(&path) {
-            let (name, message) = (
-                path.display().to_string(),
-                "is not a data file; passed over",
-            );
-            let warning = Warning::about_file("skipped-file", &name, message);
-            all.warnings.push(warning);
+            all.warnings
+                .push(skipped("is not a data file; passed over"));
             continue;
         }
         let source = Source::read_up_to(bytes_left, &path, options)?;
+        if source.text.trim().is_empty() && source.problems.faults.is_empty() {
+            all.warnings.push(skipped("is empty; passed over"));
+            continue;
+        }
         bytes_left = bytes_left.saturating_sub(source.text.len());
         let (part, faults) = source.into_corpus(true);
         documents.extend(part.documents.into_iter().map(|document| Document {

@@ -1,6 +1,8 @@
 //! One JSON record, in the shape that any of the usual tools gives it.
 
-use serde_json::Value;
+use std::borrow::Cow;
+
+use serde_json::{Value, json};
 
 use super::Contents;
 use super::fields::{Fields, Refusal, SHAPE_HINT, TEXT_NAMES, misshapen, named, only};
@@ -10,8 +12,9 @@ use super::layers::Layer;
 use super::problems::Problems;
 use super::rows::is_document_marker;
 use super::spans::{is_span, read_document};
+use super::spelling::is_tag;
 use super::table::TableBuilder;
-use crate::corpus::{Document, ReadOptions, counted, quoted};
+use crate::corpus::{Document, OffsetUnit, ReadOptions, counted, quoted};
 
 const SPAN_NAMES: &[&str] = &[
     "spans",
@@ -129,6 +132,19 @@ impl<'a> RecordReader<'a> {
         {
             tags.retain(|(key, _)| simplified(key).starts_with("ner"));
         }
+        if self.layer == Layer::Predicted && tag_key.is_none() {
+            match (predictions(fields), text) {
+                (Some((_, list)), Some(text)) if list.get(0).is_none_or(is_span) => {
+                    return self.add_text(text, fields, line, problems);
+                }
+                (Some(field), _) if field.1.get(0).is_some() => tags = vec![field],
+                // One of them may be a copy of the gold tags.
+                _ => tags.extend(fields.iter().filter(|(key, value)| {
+                    let is_words = words.is_some_and(|words| words.0 == *key);
+                    !is_words && !key.contains("chunk") && is_list_of_tags(value)
+                })),
+            }
+        }
         let has_tags = tags.iter().any(|(_, tags)| tags.get(0).is_some());
         match (words, text) {
             (Some((_, words)), _) if has_tags || (text.is_none() && !tags.is_empty()) => {
@@ -219,13 +235,21 @@ impl<'a> RecordReader<'a> {
             .copied()
             .filter(|it| is_composite(it.1))
             .collect();
-        if lists.is_empty() && chosen.is_none() && !known.iter().any(|it| it.1.is_array()) {
-            // Label Studio names the key after the project's own control.
-            lists.extend(fields.iter().filter(|(_, value)| is_span(&value[0])));
+        if chosen.is_none() {
+            // Label Studio names the key after the project's own control, and there may be several.
+            let has_known = known.iter().any(|it| it.1.is_array());
+            lists.extend(fields.iter().filter(|(_, value)| {
+                is_span(&value[0]) && (!has_known || value[0]["labels"].is_array())
+            }));
+            // `predict` may have found nothing in a text whose gold spans it passed through.
+            let no_entities = |it: &&(&String, &Value)| it.0 == "entities" && *it.1 == json!([]);
+            if !lists.is_empty() {
+                lists.extend(known.iter().find(no_entities));
+            }
         }
-        let predicted = fields
-            .get("entities")
-            .filter(|_| self.layer == Layer::Predicted);
+        let predicted = predictions(fields)
+            .filter(|_| self.layer == Layer::Predicted && chosen.is_none())
+            .map(|(_, list)| list);
         let spans = match predicted {
             Some(entities) => entities.as_array(),
             None if lists.is_empty() => {
@@ -240,7 +264,12 @@ impl<'a> RecordReader<'a> {
             return Err(misshapen(format!("{} is not a list of spans", quoted(key))));
         }
         let listed: Vec<&Value> = spans.into_iter().flatten().collect();
-        if let Some(document) = read_document(text, &listed, line, self.options, problems) {
+        let mut options = Cow::Borrowed(self.options);
+        if predicted.is_some_and(|list| list[0]["score"].is_number()) {
+            // `predict` counts characters, whatever the gold file's tool counted.
+            options.to_mut().offsets = OffsetUnit::Characters;
+        }
+        if let Some(document) = read_document(text, &listed, line, &options, problems) {
             // Prodigy leaves the key out of an accepted text with no entities.
             if spans.is_none() && !fields.contains_key("answer") {
                 self.unlabelled.push(line);
@@ -249,4 +278,20 @@ impl<'a> RecordReader<'a> {
         }
         Ok(())
     }
+}
+
+/// The list that a tagger added to a record, beside whatever labels the record came with.
+fn predictions(fields: &Fields) -> Option<(&String, &Value)> {
+    let lists = || fields.iter().filter(|(_, value)| value.is_array());
+    let named = lists().find(|(key, _)| simplified(key).contains("pred"));
+    let is_ours = |(key, list): &(&String, &Value)| {
+        *key == "entities"
+            && (named.is_none() || list.get(0).is_none_or(|it| it["score"].is_number()))
+    };
+    lists().find(is_ours).or(named)
+}
+
+fn is_list_of_tags(value: &Value) -> bool {
+    let are_tags = |items: &Vec<Value>| items.iter().all(|it| it.as_str().is_some_and(is_tag));
+    value.get(0).is_some() && value.as_array().is_some_and(are_tags)
 }

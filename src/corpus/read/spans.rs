@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::problems::Problems;
-use super::spelling::{named, whole_number};
+use super::spelling::{is_tag, named, whole_number};
 use crate::corpus::raw_text::{fit_to_spans, outermost};
 use crate::corpus::{Document, OffsetUnit, ReadOptions, Span, Splitter, quoted};
 
@@ -79,6 +79,11 @@ pub fn read_document(
             reader.problems.fault("bad-span", line, what, SPAN_HINT);
             continue;
         };
+        if let Some(answer @ ("reject" | "ignore")) = value["answer"].as_str() {
+            let what = format!("a span's answer is `{answer}`; left out");
+            reader.problems.warn("skipped-span", line, what);
+            continue;
+        }
         let Some(bytes) = reader.locate(&span, &places) else {
             continue;
         };
@@ -181,6 +186,14 @@ impl SpanReader<'_> {
     fn type_name(&mut self, label: &str, options: &ReadOptions) -> String {
         let label = named(label, options);
         let name = label.replace(|c: char| c.is_whitespace() || c.is_control(), "_");
+        if is_tag(&name) || whole_number(&name).is_some() {
+            let what = format!(
+                "the type {} looks like a word's tag or a number, and was kept as it is; \
+                 `--labels` names numbers",
+                quoted(&name)
+            );
+            self.problems.warn_once("odd-type", self.line, what);
+        }
         if name != label {
             let what = format!("the type {} was read as {}", quoted(label), quoted(&name));
             self.problems.warn_once("renamed-type", self.line, what);

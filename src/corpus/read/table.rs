@@ -11,6 +11,7 @@ use crate::corpus::{
 
 /// Above the longest sentence in the CoNLL-2002 and CoNLL-2003 corpora, which has 1,238 words.
 const LONG_SENTENCE_WORDS: usize = 2000;
+const LONG_ONLY_SENTENCE_WORDS: usize = 200;
 
 /// A file's words, with their tags in the scheme they were written in.
 pub struct Table {
@@ -139,7 +140,12 @@ impl Table {
             named => named,
         };
         for TaggedSentence { words, tags, .. } in &self.sentences {
-            if words.len() > LONG_SENTENCE_WORDS {
+            let most = if self.sentences.len() == 1 {
+                LONG_ONLY_SENTENCE_WORDS
+            } else {
+                LONG_SENTENCE_WORDS
+            };
+            if words.len() > most {
                 let what = format!(
                     "a sentence of {} words starts here; a blank line should end each sentence, \
                      or `--sentence-column` tell them apart",

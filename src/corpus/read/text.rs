@@ -18,6 +18,7 @@ pub const BYTE_ORDER_MARK: char = '\u{feff}';
 /// Of a file once it is unpacked, or of a folder's files together.
 pub const MOST_BYTES: usize = 256 << 20;
 
+const SMALL_BYTES: usize = 16 << 20;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const BYTES_FOR_A_GUESS: usize = 1 << 16;
 
@@ -68,9 +69,13 @@ pub fn read_text(
 ) -> Result<String> {
     let mut bytes = Vec::new();
     let mut input = open_bytes(Some(path))?.take(most_bytes as u64 + 1);
-    input
-        .read_to_end(&mut bytes)
-        .map_err(|cause| Error::io("cannot read", path, cause))?;
+    let unreadable = |cause| Error::io("cannot read", path, cause);
+    let mut start = input.by_ref().take(SMALL_BYTES as u64);
+    if start.read_to_end(&mut bytes).map_err(unreadable)? == SMALL_BYTES {
+        // Growing by doubling would touch three times the limit before refusing.
+        bytes.reserve_exact((most_bytes + 1).saturating_sub(SMALL_BYTES));
+        input.read_to_end(&mut bytes).map_err(unreadable)?;
+    }
     if bytes.len() > most_bytes {
         let (name, limit) = (path.display(), MOST_BYTES >> 20);
         let message = format!("{name}: takes the corpus past the limit of {limit} MiB, unpacked");
@@ -125,7 +130,9 @@ fn unnamed_encoding(bytes: &[u8], problems: &mut Problems) -> &'static encoding_
 
     let line = line_at(bytes, error.valid_up_to());
     let is_unassigned = |byte: &u8| matches!(byte, 0x81 | 0x8d | 0x8f | 0x90 | 0x9d);
-    if guess.decode(&sample).0 != WINDOWS_1252.decode(&sample).0 {
+    // A few accents in English text are too little to guess from, and too few to do much harm.
+    let is_rare = bad <= 2 || bad * 300 < bytes.len();
+    if !is_rare && guess.decode(&sample).0 != WINDOWS_1252.decode(&sample).0 {
         let what = format!(
             "the encoding is in doubt: it is not UTF-8, and looks less like Windows-1252 than {}",
             guess.name()

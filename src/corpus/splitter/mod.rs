@@ -10,6 +10,7 @@ mod learn;
 mod lines;
 mod sentences;
 mod unicode;
+mod unspaced;
 mod words;
 
 #[cfg(test)]

@@ -41,7 +41,9 @@ impl<'a> Sentences<'a> {
             }
             // UAX 29 alone would cut `"Why?" she asked` and `Yahoo! shares`.
             (Gap::SameLine, Some(terminator)) => {
-                !after.starts_with(char::is_lowercase)
+                let is_numbered = before.ends_with("No.") && after.starts_with(char::is_numeric);
+                !is_numbered
+                    && !after.starts_with(char::is_lowercase)
                     && is_sentence_bound(&before[terminator..], next > taken.end, after)
             }
             (Gap::SameLine, None) => false,

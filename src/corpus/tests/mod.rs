@@ -2,6 +2,7 @@ mod checks;
 mod errors;
 mod files;
 mod json;
+mod misreadings;
 mod properties;
 mod reading;
 mod sentences;

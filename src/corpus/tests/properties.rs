@@ -169,7 +169,13 @@ fn written_predictions_score_as_the_spans_did() {
             read.entity_counts().values().sum::<usize>()
         );
         std::fs::write(file.path(), write_predictions(&corpus, &predicted)).unwrap();
-        let from_file = score_files(file.path(), None, &Default::default(), Rule::Conlleval);
+        let from_file = score_files(
+            file.path(),
+            None,
+            &Default::default(),
+            None,
+            Rule::Conlleval,
+        );
         assert_eq!(from_file.unwrap(), scores, "seed {seed}");
     }
 }

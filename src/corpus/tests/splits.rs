@@ -42,6 +42,7 @@ fn finds_the_usual_names_among_other_files() {
             "emerging.test.annotated",
         ],
         ["train", "dev", "test"],
+        ["trainset.txt", "eval.conll", "testData.conll"],
         ["train.jsonl.gz", "dev.json", "test.CSV"],
     ] {
         assert_eq!(find(&[&names[..], &others].concat()).unwrap(), names);
@@ -71,7 +72,7 @@ fn no_split_is_an_error() {
 
 #[test]
 fn a_document_named_like_a_split_is_not_taken_for_one() {
-    let names: Vec<String> = (0..11).map(|number| format!("{number}.txt")).collect();
+    let names: Vec<String> = (0..2).map(|number| format!("{number}.txt")).collect();
     let names = names.iter().map(String::as_str).chain(["train_crash.txt"]);
     let error = find(&names.collect::<Vec<_>>()).unwrap_err();
     assert!(error.starts_with("DIR: could hold splits (train_crash.txt) or"));

@@ -83,3 +83,20 @@ fn poor_predictions_beside_gold_are_not_taken_for_an_inner_layer() {
         "predicted:1: columns 2 and 3 all hold tags"
     );
 }
+
+#[test]
+fn gold_tags_that_passed_through_a_tagger_are_not_scored() {
+    let gold = r#"{"text": "Lima", "tokens": ["Lima"], "ner_tags": ["B-LOC"]}"#;
+    let with = |field: &str| score(gold, Some(&gold.replace('}', &format!(", {field}}}"))));
+    assert_eq!(with(r#""predictions": ["O"]"#).unwrap().overall.f1, 0.0);
+    assert!(
+        with(r#""model": ["O"]"#)
+            .unwrap_err()
+            .contains("hold labels")
+    );
+    assert!(
+        with(r#""entities": []"#)
+            .unwrap_err()
+            .contains("against spans")
+    );
+}

@@ -26,7 +26,14 @@ fn score_texts(
         scheme,
         ..ReadOptions::default()
     };
-    score_files(&write("gold", gold), predicted.as_deref(), &options, rule).map_err(|error| {
+    score_files(
+        &write("gold", gold),
+        predicted.as_deref(),
+        &options,
+        None,
+        rule,
+    )
+    .map_err(|error| {
         let folder = format!("{}{MAIN_SEPARATOR}", dir.path().display());
         error.to_string().replace(&folder, "")
     })
