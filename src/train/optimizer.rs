@@ -45,7 +45,8 @@ impl<B: Kernels> AdamW<B> {
         for Parameter { id, tensor } in parameters {
             let [first, second] = MOMENT_PREFIXES.map(|prefix| -> Result<_> {
                 let Some((file, _)) = saved else {
-                    return Ok(tensor.values.zeros_like());
+                    // Unlike `zeros_like`, this takes its memory now, so a shortage shows at the start.
+                    return Ok(tensor.values.clone() * 0.0);
                 };
                 let shape = tensor.values.dims();
                 let values = file.read(&format!("{prefix}{}", tensor.name), &shape)?;
