@@ -162,12 +162,19 @@ pub trait Kernels: Backend {
 #[cfg(any(test, feature = "ndarray"))]
 impl Kernels for burn::backend::NdArray {}
 
+// Burn's own `Wgpu` and `Cuda` gain its kernel fusion if any crate in the build asks for that, and
+// with it the whole model's logits come out wrong, though each operation alone is right.
 #[cfg(feature = "wgpu")]
-impl Kernels for burn::backend::Wgpu {
+pub type Wgpu = burn_cubecl::CubeBackend<burn::cubecl::wgpu::WgpuRuntime, f32, i32, u32>;
+#[cfg(feature = "cuda")]
+pub type Cuda = burn_cubecl::CubeBackend<burn::cubecl::cuda::CudaRuntime, f32, i32, u8>;
+
+#[cfg(feature = "wgpu")]
+impl Kernels for Wgpu {
     const IS_GPU: bool = true;
 }
 
 #[cfg(feature = "cuda")]
-impl Kernels for burn::backend::Cuda {
+impl Kernels for Cuda {
     const IS_GPU: bool = true;
 }

@@ -138,9 +138,9 @@ impl Device {
             #[cfg(any(test, feature = "ndarray"))]
             Handle::Ndarray => job.run::<burn::backend::NdArray>(&Default::default()),
             #[cfg(feature = "wgpu")]
-            Handle::Wgpu(device) => job.run::<burn::backend::Wgpu>(device),
+            Handle::Wgpu(device) => job.run::<super::kernels::Wgpu>(device),
             #[cfg(feature = "cuda")]
-            Handle::Cuda(device) => job.run::<burn::backend::Cuda>(device),
+            Handle::Cuda(device) => job.run::<super::kernels::Cuda>(device),
         })
     }
 
