@@ -9,8 +9,10 @@ mod subwords;
 mod tags;
 #[cfg(test)]
 mod tests;
+mod tokenizer;
 
 pub use batch::{Batch, Chain, group};
 pub use context::{Context, Example};
 pub use subwords::{Encoded, Subworder, Words, words_of};
 pub use tags::TagSet;
+pub use tokenizer::read_tokenizer;

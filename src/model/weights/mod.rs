@@ -1,0 +1,179 @@
+//! Reading and writing weights a tensor at a time, so that no second copy of a model is ever in
+//! memory. Each format only says where its tensors lie; the values are read here.
+
+mod pickle;
+mod pytorch;
+mod safetensors;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use half::{bf16, f16};
+use positioned_io::ReadAt;
+use rayon::prelude::*;
+
+pub use self::safetensors::NamedTensor;
+use crate::error::{Error, ErrorKind, Result};
+use crate::files;
+
+const VALUES_PER_READ: usize = 1 << 16;
+/// Enough of a file's beginning to tell its format.
+const SIGNATURE_BYTES: u64 = 32;
+
+/// A safetensors file, or a state dictionary that `torch.save` wrote.
+pub struct WeightFile {
+    path: PathBuf,
+    file: File,
+    contents: Contents,
+}
+
+#[derive(Default)]
+struct Contents {
+    tensors: BTreeMap<String, Stored>,
+    metadata: HashMap<String, String>,
+}
+
+/// A tensor whose values all lie within the file.
+struct Stored {
+    element: Element,
+    shape: Vec<usize>,
+    /// The byte at which its first value begins.
+    start: u64,
+    /// `None` if the values are in row order.
+    scattered: Option<Scattered>,
+}
+
+#[derive(Clone)]
+enum Element {
+    F32,
+    F16,
+    Bf16,
+    /// By the format's name for it.
+    Other(String),
+}
+
+/// A view of a storage, measured in values.
+struct Scattered {
+    strides: Vec<usize>,
+    /// From its first value to just after its last.
+    span: usize,
+}
+
+impl Scattered {
+    /// Where the value that is `index`th in row order lies in the span.
+    fn place(&self, shape: &[usize], mut index: usize) -> usize {
+        let mut place = 0;
+        for (size, stride) in shape.iter().zip(&self.strides).rev() {
+            place += index % size * stride;
+            index /= size;
+        }
+        place
+    }
+}
+
+impl WeightFile {
+    /// The format is told by the contents, not by the name.
+    pub fn open(path: &Path) -> Result<Self> {
+        let unreadable = |cause| Error::io("cannot read", path, cause);
+        let file = File::open(path).map_err(unreadable)?;
+        let size = file.metadata().map_err(unreadable)?.len();
+        let mut signature = Vec::new();
+        let read = (&file).take(SIGNATURE_BYTES).read_to_end(&mut signature);
+        read.map_err(unreadable)?;
+        let contents = match pytorch::Container::of(&signature) {
+            Some(container) => container.contents(path, &file, size)?,
+            None => safetensors::contents(path, &file, size)?,
+        };
+        Ok(Self {
+            path: path.to_owned(),
+            file,
+            contents,
+        })
+    }
+
+    /// In the file's order.
+    pub fn names(&self) -> Vec<String> {
+        let tensors = &self.contents.tensors;
+        let mut names: Vec<String> = tensors.keys().cloned().collect();
+        names.sort_by_key(|name| tensors[name].start);
+        names
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.contents.tensors.contains_key(name)
+    }
+
+    pub fn metadata(&self, key: &str) -> Option<&str> {
+        Some(self.contents.metadata.get(key)?)
+    }
+
+    /// A tensor that must be there, with this shape, and finite. Returns it in row order.
+    pub fn read(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+        let Some(stored) = self.contents.tensors.get(name) else {
+            return Err(self.misfit(format!("has no `{name}`")));
+        };
+        if stored.shape != shape {
+            let found = &stored.shape;
+            return Err(self.misfit(format!("has `{name}` of shape {found:?}, not {shape:?}")));
+        }
+        let read_run = |skip, values: &mut [f32]| self.read_run(name, stored, skip, values);
+        let mut span = vec![0.0; stored.scattered.as_ref().map_or(0, |view| view.span)];
+        read_run(0, &mut span)?;
+        let mut values = vec![0.0; shape.iter().product()];
+        let chunks = values.par_chunks_mut(VALUES_PER_READ).enumerate();
+        chunks.try_for_each(|(chunk, values)| {
+            let skip = chunk * VALUES_PER_READ;
+            match &stored.scattered {
+                None => read_run(skip, values)?,
+                Some(view) => {
+                    for (value, index) in values.iter_mut().zip(skip..) {
+                        *value = span[view.place(shape, index)];
+                    }
+                }
+            }
+            if values
+                .iter()
+                .fold(true, |all, value| all & value.is_finite())
+            {
+                return Ok(());
+            }
+            Err(files::damaged(
+                &self.path,
+                format!("`{name}` holds NaN or infinity"),
+            ))
+        })?;
+        Ok(values)
+    }
+
+    /// Values that are neighbours in the file, from `skip` values after the tensor's first.
+    fn read_run(&self, name: &str, stored: &Stored, skip: usize, values: &mut [f32]) -> Result<()> {
+        let read = |width: usize, bytes: &mut [u8]| {
+            let start = stored.start + (skip * width) as u64;
+            let read = self.file.read_exact_at(start, bytes);
+            read.map_err(|cause| Error::io("cannot read", &self.path, cause))
+        };
+        let widen: fn(u16) -> f32 = match &stored.element {
+            Element::F32 => return read(size_of::<f32>(), bytemuck::cast_slice_mut(values)),
+            Element::F16 => |bits| f16::from_bits(bits).to_f32(),
+            Element::Bf16 => |bits| bf16::from_bits(bits).to_f32(),
+            Element::Other(other) => {
+                return Err(self.misfit(format!("has `{name}` as {other}, not F32, F16 or BF16")));
+            }
+        };
+        let mut halves = vec![0_u16; values.len()];
+        read(size_of::<u16>(), bytemuck::cast_slice_mut(&mut halves))?;
+        for (value, bits) in values.iter_mut().zip(halves) {
+            *value = widen(bits);
+        }
+        Ok(())
+    }
+
+    pub(super) fn misfit(&self, what: String) -> Error {
+        Error::new(ErrorKind::Model, format!("{} {what}", self.path.display()))
+            .with_hint("the weights and config.json must come from the same model")
+    }
+}
