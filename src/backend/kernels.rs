@@ -5,7 +5,7 @@ use std::ops::Range;
 use burn::tensor::backend::Backend;
 use burn::tensor::{Int, Tensor};
 
-use super::{Reach, portable};
+use super::{Matmul, Reach, portable};
 use crate::config::Precision;
 
 pub type Matrix<B> = Tensor<B, 2>;
@@ -63,7 +63,7 @@ impl AdamStep {
     }
 }
 
-pub trait Kernels: Backend {
+pub trait Kernels: Matmul {
     /// Whether work is queued and compiled for each shape, so that shapes should be few and
     /// read-backs rare.
     const IS_GPU: bool = false;
@@ -163,7 +163,7 @@ pub trait Kernels: Backend {
 impl Kernels for burn::backend::NdArray {}
 
 // Burn's own `Wgpu` and `Cuda` gain its kernel fusion if any crate in the build asks for that, and
-// with it the whole model's logits come out wrong, though each operation alone is right.
+// fusion would choose its own kernels for products. See `matmul.rs`.
 #[cfg(feature = "wgpu")]
 pub type Wgpu = burn_cubecl::CubeBackend<burn::cubecl::wgpu::WgpuRuntime, f32, i32, u32>;
 #[cfg(feature = "cuda")]

@@ -8,6 +8,7 @@ mod autodiff;
 mod cpu;
 mod device;
 mod kernels;
+mod matmul;
 pub mod ops;
 mod portable;
 mod reach;
@@ -20,6 +21,7 @@ pub use autodiff::{Fused, graph_lock};
 pub use cpu::keep_freed_memory;
 pub use device::{Device, DeviceChoice, Job};
 pub use kernels::{AdamStep, Kernels, Matrix, Moments};
+use matmul::Matmul;
 pub use reach::Reach;
 
 use burn::tensor::backend::Backend;

@@ -11,6 +11,7 @@ use burn::tensor::backend::Backend;
 use super::loader::Fresh;
 use super::{Loader, PathScores};
 use crate::backend::{Fused, IMPOSSIBLE, Matrix, matrix, ops, to_host};
+use crate::config::Precision;
 use crate::encode::{Chain, TagSet};
 use crate::error::Result;
 
@@ -73,7 +74,8 @@ impl<B: Fused> Crf<B> {
         let chains = chains.iter().map(|chain| chain.rows.clone());
         let chains: Vec<_> = chains.chain(filler.map(|row| row..row + 1)).collect();
 
-        let emissions = emissions + constant(at_edge, 2).matmul(self.edges.val());
+        let edges = self.edges.val().transpose();
+        let emissions = emissions + ops::linear(constant(at_edge, 2), edges, Precision::F32);
         // Adding a constant to a row changes no probability. With the gold tags at 0, the loss is
         // not a small difference between two large sums.
         let emissions = emissions.clone() - (emissions * constant(gold_tags, count)).sum_dim(1);

@@ -12,7 +12,7 @@ use burn::tensor::{Int, Tensor};
 use super::{product, split};
 use crate::backend::kernels::Attended;
 use crate::backend::reach::visible;
-use crate::backend::{IMPOSSIBLE, Matrix, Reach, bucket, indices, matrix};
+use crate::backend::{IMPOSSIBLE, Matmul, Matrix, Reach, bucket, indices, matrix};
 use crate::config::Precision;
 
 /// The most scores that exist at once. Tests use a small limit to reach the code for many groups.
@@ -106,7 +106,7 @@ fn score_scale<B: Backend>(qkv: &Matrix<B>, heads: usize) -> f32 {
     ((qkv.dims()[1] / 3 / heads) as f32).sqrt().recip()
 }
 
-pub fn attend<B: Backend>(qkv: Matrix<B>, reach: &Reach<B>, precision: Precision) -> Attended<B> {
+pub fn attend<B: Matmul>(qkv: Matrix<B>, reach: &Reach<B>, precision: Precision) -> Attended<B> {
     let [rows, _] = qkv.dims();
     let scale = score_scale(&qkv, reach.heads);
     let (mut outputs, mut log_sums) = (Vec::new(), Vec::new());
@@ -128,7 +128,7 @@ pub fn attend<B: Backend>(qkv: Matrix<B>, reach: &Reach<B>, precision: Precision
 
 /// Seeing is mutual, so a tile's band holds both the keys of its queries and the queries of its
 /// keys. Each tile therefore sums the whole gradient of its own rows, and nothing is scattered.
-pub fn attend_backward<B: Backend>(
+pub fn attend_backward<B: Matmul>(
     qkv: Matrix<B>,
     reach: &Reach<B>,
     precision: Precision,

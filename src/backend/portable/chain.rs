@@ -10,7 +10,7 @@ use burn::tensor::Tensor;
 use burn::tensor::backend::Backend;
 
 use crate::backend::kernels::PathSums;
-use crate::backend::{IMPOSSIBLE, Matrix, indices, matrix};
+use crate::backend::{IMPOSSIBLE, Matmul, Matrix, indices, matrix};
 
 /// With more tags than this, `[positions, tags, tags, tags]` is too large to spell out.
 const MOST_TAGS_SPELLED_OUT: usize = 24;
@@ -21,7 +21,7 @@ fn log_sum_exp<B: Backend, const D: usize>(scores: Tensor<B, D>, dim: usize) -> 
 }
 
 /// The semiring's product of two `[positions, tags, tags]`.
-fn compose<B: Backend>(earlier: Tensor<B, 3>, later: Tensor<B, 3>) -> Tensor<B, 3> {
+fn compose<B: Matmul>(earlier: Tensor<B, 3>, later: Tensor<B, 3>) -> Tensor<B, 3> {
     let shape = earlier.dims();
     let composed = if shape[2] <= MOST_TAGS_SPELLED_OUT {
         let paths = earlier.unsqueeze_dim::<4>(3) + later.unsqueeze_dim::<4>(1);
@@ -32,7 +32,7 @@ fn compose<B: Backend>(earlier: Tensor<B, 3>, later: Tensor<B, 3>) -> Tensor<B, 
         let row_best = earlier.clone().detach().max_dim(2);
         let column_best = later.clone().detach().max_dim(1);
         let sums = (earlier - row_best.clone()).exp();
-        let sums = sums.matmul((later - column_best.clone()).exp());
+        let sums = B::matmul(sums, (later - column_best.clone()).exp());
         let vanished = sums.clone().lower_elem(f32::MIN_POSITIVE);
         let logs = sums.clamp_min(f32::MIN_POSITIVE).log();
         logs.mask_fill(vanished, IMPOSSIBLE) + row_best + column_best
@@ -42,7 +42,7 @@ fn compose<B: Backend>(earlier: Tensor<B, 3>, later: Tensor<B, 3>) -> Tensor<B, 
 
 /// The log-sum of all paths from a chain's start that end in each tag, that tag's emission
 /// included: `[positions, tags]`. `depths` gives each position's distance from its chain's start.
-fn forward_scores<B: Backend>(
+fn forward_scores<B: Matmul>(
     emissions: Matrix<B>,
     transitions: Matrix<B>,
     depths: &[usize],
@@ -66,7 +66,7 @@ fn forward_scores<B: Backend>(
     spans.narrow(1, 0, 1).reshape([positions, tags])
 }
 
-pub fn sum_paths<B: Backend>(
+pub fn sum_paths<B: Matmul>(
     emissions: Matrix<B>,
     transitions: Matrix<B>,
     chains: &[Range<usize>],

@@ -11,20 +11,20 @@ use std::f32::consts::{FRAC_1_SQRT_2, TAU};
 use burn::tensor::backend::Backend;
 use burn::tensor::{FloatDType, IndexingUpdateOp, Int, Tensor};
 
-use super::{AdamStep, Matrix, Moments};
+use super::{AdamStep, Matmul, Matrix, Moments};
 use crate::config::Precision;
 
 /// Only products run in bf16. Weights, sums and everything between products stay in f32.
-pub fn product<B: Backend, const D: usize>(
+pub fn product<B: Matmul, const D: usize>(
     left: Tensor<B, D>,
     right: Tensor<B, D>,
     precision: Precision,
 ) -> Tensor<B, D> {
     match precision {
-        Precision::F32 => left.matmul(right),
+        Precision::F32 => B::matmul(left, right),
         Precision::Bf16 => {
             let [left, right] = [left, right].map(|factor| factor.cast(FloatDType::BF16));
-            left.matmul(right).cast(FloatDType::F32)
+            B::matmul(left, right).cast(FloatDType::F32)
         }
     }
 }
