@@ -25,6 +25,7 @@
 
 mod api;
 mod backend;
+mod baseline;
 mod cli;
 mod config;
 mod corpus;

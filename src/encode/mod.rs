@@ -10,9 +10,11 @@ mod tags;
 #[cfg(test)]
 mod tests;
 mod tokenizer;
+mod vectors;
 
 pub use batch::{Batch, Chain, group};
 pub use context::{Context, Example};
 pub use subwords::{Encoded, Subworder, Words, words_of};
 pub use tags::TagSet;
 pub use tokenizer::read_tokenizer;
+pub use vectors::Vectors;
