@@ -35,7 +35,7 @@ pub fn corpus(text: &str) -> Corpus {
     Corpus::parse("test", &lines, &ReadOptions::default()).unwrap()
 }
 
-/// One of the tiny models, `softmax` or `crf`, with the settings that PyTorch trained it with.
+/// One of the tiny models, with the settings that PyTorch trained it with.
 pub struct Tiny {
     pub config: Config,
     pub files: ModelFiles,
@@ -43,11 +43,14 @@ pub struct Tiny {
 }
 
 impl Tiny {
+    /// Both are ModernBERTs.
     pub const HEADS: [&str; 2] = ["softmax", "crf"];
+    pub const ALL: [&str; 5] = ["softmax", "crf", "bert", "roberta", "xlm-roberta"];
 
-    pub fn new(head: &str, changes: &[&str]) -> Self {
+    pub fn new(name: &str, changes: &[&str]) -> Self {
+        let head = if name == "crf" { "crf" } else { "softmax" };
         let recipe = [
-            &format!("model.encoder={}", fixture(head).display()),
+            &format!("model.encoder={}", fixture(name).display()),
             &format!("model.head={head}"),
             &format!(
                 "train.label_smoothing={}",
@@ -63,7 +66,7 @@ impl Tiny {
         ];
         let layers = [&recipe[..], changes].map(|layer| Layer::assignments(layer).unwrap());
         let config = Config::default().layered(&layers).unwrap();
-        let files = ModelFiles::local(&fixture(head), &[]).unwrap();
+        let files = ModelFiles::local(&fixture(name), &[]).unwrap();
         let tags = TagSet::of_types(["LOC", "MISC", "ORG", "PER"].map(str::to_owned));
         let blueprint =
             Blueprint::read(&files, Manifest::new(&config, &tags, Default::default())).unwrap();
@@ -79,13 +82,10 @@ impl Tiny {
         device: &B::Device,
     ) -> crate::model::Network<B> {
         use crate::model::{Loader, Network, Start};
-        let weights = crate::tagger::open_weights(&self.files).unwrap();
-        let Blueprint { encoder, tags, .. } = &self.blueprint;
+        let weights = crate::tagger::open_weights(&self.files, self.config.model.kind).unwrap();
         Network::load(
             Loader::new(&weights, device),
-            encoder,
-            self.config.model.head,
-            tags,
+            &self.blueprint.design,
             Start::Trained,
         )
         .unwrap()

@@ -3,6 +3,7 @@
 python tests/transformers_check.py PATH/TO/burn-ner [ENCODER]
 """
 
+import itertools
 import subprocess
 import sys
 import tempfile
@@ -17,7 +18,9 @@ AWKWARD = "-DOCSTART- O\n\n[SEP] O\nZoë B-PER\n\u200b O\nZbigniewicz B-PER\n#Os
 
 def check(binary: str, encoder: str, leading_space: str, scratch: Path) -> None:
     data, folder = scratch / "data.conll", scratch / leading_space
-    data.write_text((MODELS / "corpus.conll").read_text() + AWKWARD)
+    # BERT's tokenizer gives a zero-width space no subword, so transformers has no tag for it.
+    awkward = AWKWARD.replace("\u200b O\n", "") if Path(encoder).name == "bert" else AWKWARD
+    data.write_text((MODELS / "corpus.conll").read_text() + awkward)
     settings = [f"model.encoder={encoder}", f"model.leading_space={leading_space}"]
     settings += [f"data.train={data}", f"data.test={data}", "train.epochs=2", "train.batch_size=1"]
     flags = [f"--set={setting}" for setting in settings]
@@ -39,11 +42,11 @@ def check(binary: str, encoder: str, leading_space: str, scratch: Path) -> None:
         assert tags == [row[-1] for row in rows], (tags, rows)
         seen.update(tags)
     assert len(seen) > 2, "a model that gives one tag to everything would prove nothing"
-    print(f"transformers gives the same tags with leading_space={leading_space}")
+    print(f"transformers gives the same tags: {Path(encoder).name}, leading_space={leading_space}")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        for leading_space in ["true", "false"]:
-            encoder = sys.argv[2] if len(sys.argv) > 2 else str(MODELS / "softmax")
+    tiny = [str(MODELS / name) for name in ["softmax", "bert", "roberta", "xlm-roberta"]]
+    for encoder, leading_space in itertools.product(sys.argv[2:] or tiny, ["true", "false"]):
+        with tempfile.TemporaryDirectory() as scratch:
             check(sys.argv[1], encoder, leading_space, Path(scratch))

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::path::Path;
 
-use crate::config::{Config, Layer};
+use crate::config::{Config, Kind, Layer};
 use crate::error::Result;
 
 /// Changes to the default settings. A later change overrides an earlier one, and `docs/settings.md`
@@ -56,7 +56,7 @@ impl Settings {
     /// For a new run. With neither data nor a recipe, it is the sample's recipe that is changed.
     pub(super) fn resolve(&self) -> Result<Config> {
         let config = Config::default().layered(&self.layers)?;
-        if config.data.train.is_some() || self.has_recipe {
+        if config.data.train.is_some() || self.has_recipe || config.model.kind != Kind::Finetune {
             return Ok(config);
         }
         Config::default().layered(&[&[Layer::built_in("sample")?], &self.layers[..]].concat())

@@ -52,7 +52,8 @@ pub struct Entity {
 }
 
 impl Tagger {
-    /// Loads a run's folder, or such a folder from the Hugging Face hub by `OWNER/MODEL`.
+    /// Loads a run's folder or a token classifier of transformers', from a path or from the
+    /// Hugging Face hub by `OWNER/MODEL`.
     pub fn load(model: impl AsRef<Path>) -> Result<Self> {
         Self::load_with(model, &Runtime::new())
     }

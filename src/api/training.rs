@@ -103,11 +103,10 @@ impl Training {
             None => RunFolder::claim_new()?,
         };
         let path = claimed.insert(folder.path().to_owned()).clone();
-        monitor.note(format!(
-            "Encoder: {}\nFolder: {}",
-            config.model.encoder,
-            path.display()
-        ));
+        if config.model.kind.has_encoder() {
+            monitor.note(format!("Encoder: {}", config.model.encoder));
+        }
+        monitor.note(format!("Folder: {}", path.display()));
         let record = train(&config, data, folder, &device, monitor)?;
         Ok(Run {
             folder: path,
@@ -151,7 +150,7 @@ fn describe(data: &Data, config: &Config, monitor: &Monitor) {
     summarize(&data.warnings)
         .iter()
         .for_each(|warning| monitor.warn(warning));
-    if data.dev.is_none() {
+    if data.dev.is_none() && config.model.kind.is_neural() {
         monitor.note("With no dev data the last epoch is kept. data.dev_share=0.1 holds some out.");
     }
 }

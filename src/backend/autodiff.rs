@@ -29,6 +29,9 @@ pub trait Fused: Backend {
     /// The backend that does the arithmetic.
     type Plain: Kernels<Device = Self::Device>;
 
+    /// The same values, as an input that needs no gradient.
+    fn constant(values: Matrix<Self::Plain>) -> Matrix<Self>;
+
     /// Runs `forward`, which returns its output and a function from the output's gradient to the
     /// inputs' gradients. Where nothing is tracked, that function is dropped with all it holds.
     fn fuse<const N: usize, G>(
@@ -42,6 +45,10 @@ pub trait Fused: Backend {
 impl<B: Kernels> Fused for B {
     type Plain = B;
 
+    fn constant(values: Matrix<B>) -> Matrix<B> {
+        values
+    }
+
     fn fuse<const N: usize, G>(
         inputs: [Matrix<B>; N],
         forward: impl FnOnce([Matrix<B>; N]) -> (Matrix<B>, G),
@@ -52,6 +59,10 @@ impl<B: Kernels> Fused for B {
 
 impl<B: Kernels> Fused for Autodiff<B> {
     type Plain = B;
+
+    fn constant(values: Matrix<B>) -> Matrix<Self> {
+        Tensor::from_inner(values)
+    }
 
     fn fuse<const N: usize, G>(
         inputs: [Matrix<Self>; N],

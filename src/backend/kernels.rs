@@ -29,6 +29,16 @@ pub struct PathSums<B: Backend> {
     pub transition_counts: Matrix<B>,
 }
 
+/// What an LSTM's forward pass leaves for its backward pass.
+#[derive(Clone)]
+pub struct Recurred<B: Backend> {
+    /// `[rows, width]`
+    pub output: Matrix<B>,
+    pub cells: Matrix<B>,
+    /// After their activations: `[rows, 4 × width]`.
+    pub gates: Matrix<B>,
+}
+
 /// AdamW's running means of a parameter's gradient and of its square.
 #[derive(Clone, Debug)]
 pub struct Moments<B: Backend> {
@@ -142,9 +152,48 @@ pub trait Kernels: Matmul {
         portable::sum_paths(emissions, transitions, chains)
     }
 
+    /// The recurrences of two LSTMs that take the same `steps`, such as the directions of one.
+    ///
+    /// Rows are in time order: step t has `steps[t]` of them, never more than the step before,
+    /// whose first rows they continue. `inputs`: `[rows, 4 × width]`, each gate's share from the
+    /// input, in PyTorch's order. `weights`: `[4 × width, width]`.
+    fn recur(
+        inputs: [Matrix<Self>; 2],
+        weights: [Matrix<Self>; 2],
+        steps: &[usize],
+    ) -> [Recurred<Self>; 2] {
+        let ([first, second], [first_weight, second_weight]) = (inputs, weights);
+        [
+            portable::recur(first, first_weight, steps),
+            portable::recur(second, second_weight, steps),
+        ]
+    }
+
+    /// The gradients of `inputs`.
+    fn recur_backward(
+        recurred: [Recurred<Self>; 2],
+        weights: [Matrix<Self>; 2],
+        steps: &[usize],
+        grads: [Matrix<Self>; 2],
+    ) -> [Matrix<Self>; 2] {
+        [0, 1].map(|at| {
+            portable::recur_backward(&recurred[at], weights[at].clone(), steps, grads[at].clone())
+        })
+    }
+
     /// Returns `[1]`.
     fn sum_of_squares(values: Tensor<Self, 1>) -> Tensor<Self, 1> {
         values.square().sum()
+    }
+
+    /// `weights × shrink − grad × step`, where `step` is `[1]`.
+    fn descend(
+        weights: Tensor<Self, 1>,
+        grad: Tensor<Self, 1>,
+        shrink: f32,
+        step: Tensor<Self, 1>,
+    ) -> Tensor<Self, 1> {
+        weights * shrink - grad * step
     }
 
     /// One AdamW update with `grad × grad_scale`, where `grad_scale` is `[1]`.

@@ -16,6 +16,8 @@ mod reach;
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod timeline;
+mod weight_dropout;
 
 pub use autodiff::{Fused, graph_lock};
 pub use cpu::keep_freed_memory;

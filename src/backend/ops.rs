@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use burn::tensor::{Int, Tensor};
 
+use super::timeline::Timeline;
 use super::{Fused, Kernels, Matrix, Reach};
 use crate::config::Precision;
 
@@ -14,6 +15,20 @@ pub fn linear<B: Fused>(input: Matrix<B>, weight: Matrix<B>, precision: Precisio
         (output, move |grad: Matrix<B::Plain>| {
             let weight_grad = B::Plain::product(grad.clone().transpose(), input, precision);
             [B::Plain::product(grad, weight, precision), weight_grad]
+        })
+    })
+}
+
+/// [`linear`] of an input that needs no gradient, which saves a third of the work.
+pub fn linear_of_constant<B: Fused>(
+    input: Matrix<B::Plain>,
+    weight: Matrix<B>,
+    precision: Precision,
+) -> Matrix<B> {
+    B::fuse([weight], |[weight]| {
+        let output = B::Plain::product(input.clone(), weight.transpose(), precision);
+        (output, move |grad: Matrix<B::Plain>| {
+            [B::Plain::product(grad.transpose(), input, precision)]
         })
     })
 }
@@ -68,6 +83,53 @@ pub fn pick_rows<B: Fused>(table: Matrix<B>, picked: Tensor<B::Plain, 1, Int>) -
         let [rows, _] = table.dims();
         (table.select(0, picked.clone()), move |grad| {
             [B::Plain::scatter_rows(grad, picked, rows)]
+        })
+    })
+}
+
+/// Adds each row to row `into` of `count` rows of zeros.
+pub fn sum_rows<B: Fused>(
+    rows: Matrix<B>,
+    into: Tensor<B::Plain, 1, Int>,
+    count: usize,
+) -> Matrix<B> {
+    B::fuse([rows], |[rows]| {
+        (
+            B::Plain::scatter_rows(rows, into.clone(), count),
+            |grad: Matrix<B::Plain>| [grad.select(0, into)],
+        )
+    })
+}
+
+/// Both directions of an LSTM over `sequences`, which are not empty and cover the rows in order.
+/// Nothing is padded, so the backward direction starts at each sequence's own end.
+///
+/// For each direction, `inputs`: `[rows, 4 × width]`, `weights`: `[4 × width, width]`. Returns
+/// `[rows, 2 × width]`.
+pub fn bilstm<B: Fused>(
+    inputs: [Matrix<B>; 2],
+    weights: [Matrix<B>; 2],
+    sequences: &[Range<usize>],
+) -> Matrix<B> {
+    let ([forward, backward], [forward_weight, backward_weight]) = (inputs, weights);
+    let timeline = Timeline::<B::Plain>::new(sequences, &forward.device());
+    let all = [forward, backward, forward_weight, backward_weight];
+    B::fuse(all, |[forward, backward, weights @ ..]| {
+        let inputs = timeline.in_time_order([forward, backward]);
+        let recurred = B::Plain::recur(inputs, weights.clone(), &timeline.steps);
+        let outputs = recurred.each_ref().map(|one| one.output.clone());
+        let output = Tensor::cat(timeline.in_row_order(outputs.clone()).into(), 1);
+        (output, move |grad: Matrix<B::Plain>| {
+            let width = grad.dims()[1] / 2;
+            let grads = timeline
+                .in_time_order([0, width].map(|start| grad.clone().narrow(1, start, width)));
+            let grads = B::Plain::recur_backward(recurred, weights, &timeline.steps, grads);
+            let [forward_weight, backward_weight] = [0, 1].map(|at| {
+                let before = timeline.one_step_before(outputs[at].clone());
+                B::Plain::product(grads[at].clone().transpose(), before, Precision::F32)
+            });
+            let [forward, backward] = timeline.in_row_order(grads);
+            [forward, backward, forward_weight, backward_weight]
         })
     })
 }

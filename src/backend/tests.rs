@@ -148,6 +148,7 @@ fn whole_attention(
     qkv: Matrix<Reference>,
     heads: usize,
     radius: Option<usize>,
+    dropout_factor: impl Fn(usize, usize, usize) -> f32,
 ) -> Matrix<Reference> {
     let [rows, columns] = qkv.dims();
     let width = columns / 3 / heads;
@@ -158,7 +159,10 @@ fn whole_attention(
     let bias = (0..rows * rows).map(|at| if hidden(at) { IMPOSSIBLE } else { 0.0 });
     let bias = matrix::<Reference>(bias.collect(), rows, &Default::default()).unsqueeze();
     let scores = queries.matmul(keys.transpose()) / (width as f32).sqrt() + bias;
-    softmax(scores, 2)
+    let factors = (0..heads * rows * rows)
+        .map(|at| dropout_factor(at / rows / rows, at / rows % rows, at % rows));
+    let factors = matrix::<Reference>(factors.collect(), rows, &Default::default());
+    (softmax(scores, 2) * factors.reshape([heads, rows, rows]))
         .matmul(values)
         .swap_dims(0, 1)
         .reshape([rows, heads * width])
@@ -179,15 +183,26 @@ fn attention<B: Kernels>(device: &B::Device) {
     });
     // More keys than are scored at once, with and without a window that hides some stretches.
     let long = [None, Some(300)].map(|radius| (vec![1, 1030, 2], 1, 4, radius));
-    for (lengths, heads, width, radius) in random.chain(long) {
+    for ((lengths, heads, width, radius), rate) in
+        random.chain(long).zip([0.0, 0.3].into_iter().cycle())
+    {
         let segments = segments(lengths);
+        let seeds = Vec::from_iter((0..segments.last().unwrap().end as u64).map(Seed::new));
+        let reach = Reach::new(&segments, radius, heads).with_dropout(rate, &seeds, 0);
         compare::<B, 1>(
             [[segments.last().unwrap().end, 3 * heads * width]],
             device,
-            |[qkv]| ops::attention(qkv, Reach::new(&segments, radius, heads), F32),
+            |[qkv]| ops::attention(qkv, reach.clone(), F32),
             |[qkv]| {
                 let alone = |rows: &Range<usize>| {
-                    whole_attention(qkv.clone().slice([rows.clone()]), heads, radius)
+                    let factor = |head, query, key| match &reach.dropout {
+                        Some(dropout) => dropout
+                            .factors(head, rows.start + query, rows.start + key)
+                            .next()
+                            .unwrap(),
+                        None => 1.0,
+                    };
+                    whole_attention(qkv.clone().slice([rows.clone()]), heads, radius, factor)
                 };
                 Tensor::cat(segments.iter().map(alone).collect(), 0)
             },

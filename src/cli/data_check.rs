@@ -14,7 +14,7 @@ use crate::corpus::{
 };
 use crate::encode::Subworder;
 use crate::error::{Error, ErrorKind, Result};
-use crate::hub::{CONFIG, ModelFiles, TOKENIZER};
+use crate::hub::{CONFIG, ModelFiles};
 use crate::model::EncoderConfig;
 use crate::monitor::Monitor;
 
@@ -73,11 +73,13 @@ struct Encoder {
 
 impl Encoder {
     fn load(name: &str, monitor: &Monitor) -> Result<Self> {
-        let files = ModelFiles::find(name, &[CONFIG, TOKENIZER], monitor)?;
+        let files = ModelFiles::find_tokenizer(name, monitor)?;
         Ok(Self {
-            spaced: Subworder::load(&files.path(TOKENIZER), true)?,
-            bare: Subworder::load(&files.path(TOKENIZER), false)?,
-            limit: EncoderConfig::read(&files.path(CONFIG))?.max_position_embeddings,
+            spaced: Subworder::load(&files, true)?,
+            bare: Subworder::load(&files, false)?,
+            limit: EncoderConfig::read(&files.path(CONFIG))?
+                .outline
+                .max_subwords,
         })
     }
 

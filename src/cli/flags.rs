@@ -41,7 +41,7 @@ impl DeviceFlags {
 
 #[derive(Args)]
 pub struct ModelFlags {
-    /// A run's folder, or its name on the Hugging Face hub
+    /// A run's folder, or a token classifier's folder or name on the Hugging Face hub
     #[arg(long, value_name = "DIR|HUB_ID")]
     model: String,
     /// Use another context than the model was trained with, such as context.mode=sentence
@@ -62,6 +62,10 @@ impl ModelFlags {
             );
         }
         let mut tagger = Tagger::load(&self.model, &runtime.open_device()?, &runtime.monitor)?;
+        if !self.set.is_empty() && !tagger.kind().has_encoder() {
+            let message = "this model has no encoder, so it has no context to set";
+            return Err(Error::new(ErrorKind::Settings, message).with_hint("leave out --set"));
+        }
         let trained = Config {
             context: tagger.context_mut().clone(),
             ..Config::default()

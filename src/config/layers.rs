@@ -201,8 +201,18 @@ impl Config {
         serde_json::to_value(self).expect("paths came from text, so they are valid Unicode")
     }
 
-    /// These settings with each layer laid over them in turn, checked as a whole.
+    /// These settings with each layer laid over them in turn, checked as a whole. Layers that
+    /// change the kind of model are laid over that kind's recipe.
     pub fn layered(&self, layers: &[Layer]) -> Result<Self> {
+        let mut merged = self.merged(layers)?;
+        if merged.model.kind != self.model.kind {
+            merged = self.merged(&[&[merged.model.kind.recipe()?], layers].concat())?;
+        }
+        merged.validate()?;
+        Ok(merged)
+    }
+
+    pub(super) fn merged(&self, layers: &[Layer]) -> Result<Self> {
         let merge = || {
             let mut builder = config::Config::builder().add_source(config::Config::try_from(self)?);
             for layer in layers {
@@ -219,8 +229,6 @@ impl Config {
             }
             builder.build()?.try_deserialize::<Self>()
         };
-        let merged = merge().map_err(|cause| Error::new(ErrorKind::Settings, cause.to_string()))?;
-        merged.validate()?;
-        Ok(merged)
+        merge().map_err(|cause| Error::new(ErrorKind::Settings, cause.to_string()))
     }
 }

@@ -1,5 +1,6 @@
 //! Typed settings. `docs/settings.md` describes every key.
 
+mod kinds;
 mod layers;
 mod recipes;
 #[cfg(test)]
@@ -58,8 +59,19 @@ pub struct ModelConfig {
     pub crf_over: Unit,
     pub decode: Decode,
     pub leading_space: bool,
-    /// Before the classifier. Unset, it is the encoder's `classifier_dropout`.
+    /// Before the classifier, or around the LSTM. Unset, it is the encoder's own, or none.
     pub dropout: Option<f64>,
+    pub word_dropout: f64,
+    pub pooling: Pooling,
+    pub layers: Layers,
+    pub tags: Spelling,
+    pub vectors: Option<PathBuf>,
+    /// Of each direction.
+    pub lstm_width: usize,
+    /// Of learned word embeddings, where there are no `vectors`.
+    pub word_width: usize,
+    /// Of character embeddings, and of each direction of their LSTM.
+    pub char_width: usize,
 }
 
 impl Default for ModelConfig {
@@ -72,6 +84,14 @@ impl Default for ModelConfig {
             decode: Decode::Argmax,
             leading_space: true,
             dropout: None,
+            word_dropout: 0.0,
+            pooling: Pooling::First,
+            layers: Layers::Last,
+            tags: Spelling::Iob2,
+            vectors: None,
+            lstm_width: 256,
+            word_width: 100,
+            char_width: 25,
         }
     }
 }
@@ -107,18 +127,26 @@ pub struct TrainConfig {
     pub batch_words: Option<usize>,
     pub batch_size: Option<usize>,
     pub max_batch_subwords: usize,
+    pub optimizer: Method,
+    pub loss_per: LossPer,
     pub lr: f64,
     /// Unset, it is five times `lr`; see [`Self::crf_rate_factor`].
     pub crf_lr: Option<f64>,
     pub weight_decay: f64,
     pub warmup: f64,
     pub schedule: Schedule,
+    pub anneal_patience: usize,
+    pub min_lr: f64,
     pub clip: Option<f64>,
     pub label_smoothing: f64,
     pub patience: Option<usize>,
     pub keep: Keep,
     pub precision: Precision,
     pub checkpoint_minutes: f64,
+    /// The feature CRF's penalties, and its L-BFGS iterations.
+    pub l1: f64,
+    pub l2: f64,
+    pub iterations: usize,
 }
 
 impl Default for TrainConfig {
@@ -128,17 +156,24 @@ impl Default for TrainConfig {
             batch_words: Some(256),
             batch_size: None,
             max_batch_subwords: 2048,
+            optimizer: Method::Adamw,
+            loss_per: LossPer::Word,
             lr: 6e-5,
             crf_lr: None,
             weight_decay: 0.01,
             warmup: 0.1,
             schedule: Schedule::Linear,
+            anneal_patience: 3,
+            min_lr: 1e-4,
             clip: Some(1.0),
             label_smoothing: 0.0,
             patience: None,
             keep: Keep::Best,
             precision: Precision::F32,
             checkpoint_minutes: 5.0,
+            l1: 0.02,
+            l2: 0.1,
+            iterations: 100,
         }
     }
 }
@@ -174,7 +209,7 @@ macro_rules! choices {
 }
 
 choices! {
-    Kind { Finetune }
+    Kind { Finetune, Features, BilstmCrf, FeatureCrf, Dictionary }
     Head { Softmax, Crf }
     /// What gets a score and a tag: each word (at its first subword), or each subword.
     Unit { Words, Subwords }
@@ -182,7 +217,16 @@ choices! {
     Decode { Argmax, Constrained }
     ContextMode { Sentence, Window, Document }
     /// What the learning rate does after warming up.
-    Schedule { Linear, Constant }
+    Schedule { Linear, Constant, OneCycle, Anneal }
+    /// Which of a word's subwords give its vector.
+    Pooling { First, Last, Mean }
+    /// Which of an encoder's hidden states give a subword's vector.
+    Layers { Last, Mean, LastFour }
+    /// The tags that a head learns.
+    Spelling { Iob2, Bioes }
+    Method { Adamw, Sgd }
+    /// What a step's summed loss is divided by.
+    LossPer { Word, Sentence }
     /// Which epoch's weights become the model.
     Keep { Best, Last }
     /// The number format of matrix products.

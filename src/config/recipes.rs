@@ -16,6 +16,14 @@ const RECIPES: &[(&str, &str)] = recipes![
     "published-sentence-crf",
     "published-document",
     "published-document-crf",
+    "published-bert",
+    "flert",
+    "features",
+    "flert-features",
+    "bilstm-crf",
+    "lample",
+    "feature-crf",
+    "dictionary",
 ];
 
 pub fn names() -> impl Iterator<Item = &'static str> {

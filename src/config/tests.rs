@@ -164,3 +164,33 @@ fn the_manual_lists_every_setting() {
         );
     }
 }
+
+#[test]
+fn a_kind_brings_its_own_defaults() {
+    for kind in ["features", "bilstm-crf", "feature-crf", "dictionary"] {
+        assert_eq!(set(&[&format!("model.kind={kind}")]).unwrap(), recipe(kind));
+    }
+    let changed = set(&["train.lr=0.5", "model.kind=bilstm-crf"]).unwrap();
+    assert_eq!((changed.train.lr, changed.model.head), (0.5, Head::Crf));
+}
+
+#[test]
+fn a_setting_that_the_kind_would_ignore_is_refused() {
+    for (kind, change) in [
+        ("dictionary", "train.epochs=3"),
+        ("feature-crf", "model.vectors=glove.txt"),
+        ("bilstm-crf", "context.mode=window"),
+        ("bilstm-crf", "model.encoder=bert"),
+        ("features", "model.char_width=9"),
+        ("finetune", "model.layers=mean"),
+    ] {
+        let message = set(&[&format!("model.kind={kind}"), change])
+            .unwrap_err()
+            .to_string();
+        let key = change.split('=').next().unwrap();
+        assert_eq!(
+            message,
+            format!("`{key}` has no effect when `model.kind` is {kind}")
+        );
+    }
+}

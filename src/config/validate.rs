@@ -1,11 +1,12 @@
 //! Settings that are out of range, or at odds with each other.
 
-use super::{Config, ContextMode, Head, Keep, Unit};
+use super::{Config, ContextMode, Head, Keep, Pooling, Schedule, Spelling, Unit};
 use crate::error::{Error, ErrorKind, Result};
 
 impl Config {
     pub(super) fn validate(&self) -> Result<()> {
         self.check_ranges()?;
+        self.check_kind()?;
         self.check_agreement()
     }
 
@@ -17,12 +18,21 @@ impl Config {
             |value| (0.0..1.0).contains(&value),
             "at least 0 and below 1",
         );
-        let rules: [(&str, Rule); 15] = [
+        const WIDTH: Rule = (|value| (1.0..=8192.0).contains(&value), "from 1 to 8192");
+        let rules: [(&str, Rule); 23] = [
             (
                 "data.dev_share",
                 (|value| value > 0.0 && value < 1.0, "above 0 and below 1"),
             ),
             ("model.dropout", SHARE),
+            ("model.word_dropout", SHARE),
+            ("model.lstm_width", WIDTH),
+            ("model.word_width", WIDTH),
+            ("model.char_width", WIDTH),
+            ("train.min_lr", NOT_NEGATIVE),
+            ("train.l1", NOT_NEGATIVE),
+            ("train.l2", NOT_NEGATIVE),
+            ("train.iterations", POSITIVE),
             ("context.max_subwords", (|value| value >= 8.0, "8 or more")),
             (
                 "train.epochs",
@@ -71,6 +81,19 @@ impl Config {
                 model.head != Head::Crf && model.crf_over == Unit::Subwords,
                 "`model.crf_over` is subwords, but the head is not a CRF",
                 "set model.head=crf, or model.crf_over=words",
+            ),
+            (
+                model.crf_over == Unit::Subwords
+                    && (model.pooling != Pooling::First
+                        || model.vectors.is_some()
+                        || model.tags != Spelling::Iob2),
+                "`model.crf_over` is subwords, but pooling, word vectors and BIOES tags are for whole words",
+                "set model.crf_over=words, or leave model.pooling, model.vectors and model.tags unset",
+            ),
+            (
+                train.schedule == Schedule::Anneal && train.lr < train.min_lr,
+                "`train.lr` is below `train.min_lr`, where annealing ends",
+                "lower train.min_lr, or raise train.lr",
             ),
             (
                 context.cross_documents && context.mode != ContextMode::Window,

@@ -1,9 +1,11 @@
 //! Examples packed end to end, with no padding between them.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::{Encoded, Example};
 use crate::config::Unit;
+use crate::error::Result;
 
 /// The scored rows of one sentence, or of the part of it that one example supervises.
 #[derive(Clone, Debug)]
@@ -28,6 +30,11 @@ pub struct Batch {
     /// Which word or subword of the corpus each of those is. Filler has no entry.
     pub positions: Vec<usize>,
     pub chains: Vec<Chain>,
+    /// Where words are scored: each one's text, and its number of subwords.
+    pub words: Vec<Arc<str>>,
+    pub word_lengths: Vec<usize>,
+    /// `[words, width]` in row order, after [`Self::with_features`].
+    pub features: Vec<f32>,
 }
 
 impl Batch {
@@ -62,9 +69,27 @@ impl Batch {
                         Unit::Subwords => row_of(position),
                     }));
                 batch.positions.extend(positions);
+                if unit == Unit::Words {
+                    let edges = encoded.offsets[words.start..=words.end].windows(2);
+                    batch
+                        .word_lengths
+                        .extend(edges.map(|word| word[1] - word[0]));
+                    batch.words.extend_from_slice(&encoded.words[words]);
+                }
             }
         }
         batch
+    }
+
+    /// Reads its words' features, if `encoded` has any.
+    pub fn with_features(mut self, encoded: &Encoded) -> Result<Self> {
+        if let Some(file) = &encoded.features {
+            for chain in &self.chains {
+                let first = self.positions[chain.rows.start];
+                file.read(first..first + chain.rows.len(), &mut self.features)?;
+            }
+        }
+        Ok(self)
     }
 
     /// Adds filler, which changes no result, until both sizes are ones that `round_up` gives.

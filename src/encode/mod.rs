@@ -5,6 +5,9 @@
 
 mod batch;
 mod context;
+mod encoded;
+mod features;
+mod lexicon;
 mod subwords;
 mod tags;
 #[cfg(test)]
@@ -14,7 +17,9 @@ mod vectors;
 
 pub use batch::{Batch, Chain, group};
 pub use context::{Context, Example};
-pub use subwords::{Encoded, Subworder, Words, words_of};
+pub use encoded::{Encoded, Words, words_of};
+pub use features::FeatureFile;
+pub use lexicon::Lexicon;
+pub use subwords::Subworder;
 pub use tags::TagSet;
-pub use tokenizer::read_tokenizer;
 pub use vectors::Vectors;

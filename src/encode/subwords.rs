@@ -1,30 +1,18 @@
 //! Splitting words into subwords.
 
-use std::collections::HashMap;
-use std::ops::Range;
-use std::path::Path;
-
 use tokenizers::{PreTokenizerWrapper, Tokenizer};
 
-use crate::config::Unit;
-use crate::corpus::{Corpus, Document, Sentence, Warning};
+use super::tokenizer::read_tokenizer;
+use super::{Encoded, Words, words_of};
+use crate::corpus::{Corpus, Document, Warning};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
+use crate::hub::ModelFiles;
 
 /// A longer word keeps only this many subwords, so that it cannot crowd out its context.
 const MOST_SUBWORDS_IN_A_WORD: usize = 128;
 /// Enough for those subwords, and few enough for any tokenizer's regular expression.
 const MOST_BYTES_IN_A_WORD: usize = 8192;
-
-/// A document: its sentences, none empty, and their words.
-pub type Words<'a> = Vec<Vec<&'a str>>;
-
-pub fn words_of<'a>(documents: impl IntoIterator<Item = &'a Document>) -> Vec<Words<'a>> {
-    let of_sentence =
-        |sentence: &'a Sentence| sentence.words().iter().map(|word| &*word.text).collect();
-    let of_document = |document: &'a Document| document.sentences.iter().map(of_sentence).collect();
-    documents.into_iter().map(of_document).collect()
-}
 
 #[derive(Clone)]
 pub struct Subworder {
@@ -38,9 +26,9 @@ pub struct Subworder {
 }
 
 impl Subworder {
-    pub fn load(path: &Path, leading_space: bool) -> Result<Self> {
-        let damaged = |cause| files::damaged(path, cause);
-        let mut tokenizer = Tokenizer::from_file(path).map_err(damaged)?;
+    pub fn load(files: &ModelFiles, leading_space: bool) -> Result<Self> {
+        let (mut tokenizer, path) = read_tokenizer(files)?;
+        let damaged = |cause| files::damaged(&path, cause);
         tokenizer
             .with_truncation(None)
             .map_err(damaged)?
@@ -122,32 +110,11 @@ impl Subworder {
 
     /// No word gets more than `room` subwords.
     pub fn encode(&self, documents: &[Words], room: usize) -> Result<Encoded> {
-        let mut known: HashMap<&str, Vec<u32>> = HashMap::new();
-        let mut encoded = Encoded {
-            ids: Vec::new(),
-            offsets: vec![0],
-            sentences: Vec::new(),
-            documents: Vec::new(),
-            frame: self.frame,
-        };
-        for document in documents {
-            let document_start = encoded.word_count();
-            for sentence in document {
-                let sentence_start = encoded.word_count();
-                for &word in sentence {
-                    if !known.contains_key(word) {
-                        let mut ids = self.split(word)?;
-                        ids.truncate(room.min(MOST_SUBWORDS_IN_A_WORD));
-                        known.insert(word, ids);
-                    }
-                    encoded.ids.extend(&known[word]);
-                    encoded.offsets.push(encoded.ids.len());
-                }
-                encoded.sentences.push(sentence_start..encoded.word_count());
-            }
-            encoded.documents.push(document_start..encoded.word_count());
-        }
-        Ok(encoded)
+        Encoded::new(documents, self.frame, |word| {
+            let mut ids = self.split(word)?;
+            ids.truncate(room.min(MOST_SUBWORDS_IN_A_WORD));
+            Ok(ids)
+        })
     }
 
     /// How many subwords a corpus has, and how many of its words are split.
@@ -185,45 +152,4 @@ impl Subworder {
 
 fn failed(cause: tokenizers::Error) -> Error {
     Error::new(ErrorKind::Model, format!("the tokenizer failed: {cause}"))
-}
-
-/// A corpus as subwords.
-#[derive(Clone, Debug)]
-pub struct Encoded {
-    pub(super) ids: Vec<u32>,
-    /// Where each word begins in `ids`, and where the last one ends.
-    pub(super) offsets: Vec<usize>,
-    /// Ranges of words.
-    pub sentences: Vec<Range<usize>>,
-    pub(super) documents: Vec<Range<usize>>,
-    pub(super) frame: [u32; 2],
-}
-
-impl Encoded {
-    pub fn word_count(&self) -> usize {
-        self.offsets.len() - 1
-    }
-
-    pub fn subwords(&self, words: &Range<usize>) -> Range<usize> {
-        self.offsets[words.start]..self.offsets[words.end]
-    }
-
-    /// The numbers of what is scored for these words: of the words, or of their subwords.
-    pub fn positions(&self, words: &Range<usize>, unit: Unit) -> Range<usize> {
-        match unit {
-            Unit::Words => words.clone(),
-            Unit::Subwords => self.subwords(words),
-        }
-    }
-
-    /// The sentences that have a word in `words`.
-    pub(super) fn sentences_in(&self, words: &Range<usize>) -> &[Range<usize>] {
-        let first = self
-            .sentences
-            .partition_point(|sentence| sentence.end <= words.start);
-        let end = self
-            .sentences
-            .partition_point(|sentence| sentence.start < words.end);
-        &self.sentences[first..end]
-    }
 }

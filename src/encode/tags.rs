@@ -1,70 +1,143 @@
 //! The tags that a head scores, and which may follow which.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::Encoded;
-use crate::config::Unit;
-use crate::corpus::{Sentence, Tag};
+use crate::config::{Spelling, Unit};
+use crate::corpus::{Sentence, Tag, entities_from_tags};
 
-/// IOB2 tags, numbered.
+/// Tags, numbered.
 #[derive(Clone, Debug, PartialEq)]
-pub struct TagSet(Vec<Tag>);
+pub struct TagSet {
+    tags: Vec<Tag>,
+    /// Whether an entity's last word has a tag of its own, as in BIOES.
+    marks_ends: bool,
+}
 
 impl TagSet {
-    /// `O`, then `B-` and `I-` of each type.
-    pub fn of_types(types: impl IntoIterator<Item = String>) -> Self {
-        let pairs = types
-            .into_iter()
-            .flat_map(|name| [Tag::Begin(name.clone()), Tag::Inside(name)]);
-        Self(std::iter::once(Tag::Outside).chain(pairs).collect())
+    fn new(tags: Vec<Tag>) -> Self {
+        let marks_ends = tags
+            .iter()
+            .any(|tag| matches!(tag, Tag::End(_) | Tag::Single(_)));
+        Self { tags, marks_ends }
     }
 
-    /// `None` unless the names are what [`Self::names`] gives.
+    /// `O`, then `B-` and `I-` of each type.
+    #[cfg(test)]
+    pub fn of_types(types: impl IntoIterator<Item = String>) -> Self {
+        Self::spelt(types, Spelling::Iob2)
+    }
+
+    /// `O`, then the tags of each type.
+    pub fn spelt(types: impl IntoIterator<Item = String>, spelling: Spelling) -> Self {
+        let prefixes: &[fn(String) -> Tag] = match spelling {
+            Spelling::Iob2 => &[Tag::Begin, Tag::Inside],
+            Spelling::Bioes => &[Tag::Begin, Tag::Inside, Tag::End, Tag::Single],
+        };
+        let of_type = |name: String| prefixes.iter().map(move |tag| tag(name.clone()));
+        Self::new(
+            std::iter::once(Tag::Outside)
+                .chain(types.into_iter().flat_map(of_type))
+                .collect(),
+        )
+    }
+
+    /// Tags of any scheme, in any order. A bare type, such as `PER`, is `I-PER`. `None` unless
+    /// they all differ and one is `O`.
     pub fn from_names(names: &[String]) -> Option<Self> {
-        let types = names.iter().filter_map(|name| name.strip_prefix("B-"));
-        Some(Self::of_types(types.map(str::to_owned))).filter(|tags| tags.names() == names)
+        let parse = |name: &String| name.parse().or_else(|_| format!("I-{name}").parse()).ok();
+        let tags: Vec<Tag> = names.iter().map(parse).collect::<Option<_>>()?;
+        let different: HashSet<&Tag> = tags.iter().collect();
+        (different.len() == tags.len() && different.contains(&Tag::Outside))
+            .then(|| Self::new(tags))
     }
 
     pub fn names(&self) -> Vec<String> {
-        self.0.iter().map(Tag::to_string).collect()
+        self.tags.iter().map(Tag::to_string).collect()
+    }
+
+    pub fn types(&self) -> BTreeSet<&str> {
+        self.tags.iter().filter_map(Tag::label).collect()
+    }
+
+    pub fn has_same_tags(&self, other: &Self) -> bool {
+        self.len() == other.len() && self.tags.iter().all(|tag| other.tags.contains(tag))
     }
 
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.tags.len()
     }
 
     pub fn tag(&self, number: usize) -> &Tag {
-        &self.0[number]
+        &self.tags[number]
     }
 
-    /// Any tag may end a sentence, so only its start is constrained.
     pub fn may_start(&self, tag: usize) -> bool {
-        !matches!(self.0[tag], Tag::Inside(_))
+        !matches!(self.tags[tag], Tag::Inside(_) | Tag::End(_))
+    }
+
+    pub fn may_end(&self, tag: usize) -> bool {
+        !(self.marks_ends && matches!(self.tags[tag], Tag::Begin(_) | Tag::Inside(_)))
     }
 
     pub fn may_follow(&self, from: usize, to: usize) -> bool {
-        match (&self.0[from], &self.0[to]) {
-            (Tag::Begin(open) | Tag::Inside(open), Tag::Inside(name)) => open == name,
-            (_, next) => !matches!(next, Tag::Inside(_)),
+        match (&self.tags[from], &self.tags[to]) {
+            (Tag::Begin(open) | Tag::Inside(open), Tag::Inside(name) | Tag::End(name)) => {
+                open == name
+            }
+            _ => self.may_end(from) && self.may_start(to),
         }
     }
 
+    /// A sentence's tags in IOB2. Those of an IOB2 head stay as it emitted them, even if ill-formed.
+    pub fn to_iob2(&self, mut tags: Vec<Tag>) -> Vec<Tag> {
+        if self.marks_ends || !self.tags.iter().any(|tag| matches!(tag, Tag::Begin(_))) {
+            for entity in entities_from_tags(&tags) {
+                tags[entity.start..entity.end].fill(Tag::Inside(entity.label.clone()));
+                tags[entity.start] = Tag::Begin(entity.label);
+            }
+        }
+        tags
+    }
+
     /// The gold tag of every position. A word's later subwords continue its entity.
-    /// Every type of `sentences` is in this set.
+    /// This set has the tags that [`Self::spelt`] gives for every type of `sentences`.
     pub fn gold<'a>(
         &self,
         sentences: impl Iterator<Item = &'a Sentence>,
         encoded: &Encoded,
         unit: Unit,
     ) -> Vec<usize> {
-        let numbers: HashMap<String, usize> = self.names().into_iter().zip(0..).collect();
+        let numbers: HashMap<&Tag, usize> = self.tags.iter().zip(0..).collect();
         let mut gold = Vec::new();
-        for (word, tag) in sentences.flat_map(Sentence::tags).enumerate() {
-            let first = numbers[&tag.to_string()];
-            let later = first + usize::from(matches!(tag, Tag::Begin(_)));
-            gold.push(first);
-            gold.resize(encoded.positions(&(word..word + 1), unit).end, later);
+        for (word, tag) in sentences
+            .flat_map(|sentence| self.spell(sentence))
+            .enumerate()
+        {
+            let later = tag
+                .label()
+                .map_or(Tag::Outside, |label| Tag::Inside(label.to_owned()));
+            gold.push(numbers[&tag]);
+            gold.resize(
+                encoded.positions(&(word..word + 1), unit).end,
+                numbers[&later],
+            );
         }
         gold
+    }
+
+    fn spell(&self, sentence: &Sentence) -> Vec<Tag> {
+        let mut tags = sentence.tags();
+        if self.marks_ends {
+            for entity in entities_from_tags(&tags) {
+                let last = if entity.end - entity.start == 1 {
+                    Tag::Single
+                } else {
+                    Tag::End
+                };
+                tags[entity.end - 1] = last(entity.label);
+            }
+        }
+        tags
     }
 }

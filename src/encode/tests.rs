@@ -3,11 +3,16 @@ use tokenizers::Tokenizer;
 
 use super::*;
 use crate::config::{ContextConfig, ContextMode, Unit};
+use crate::hub::ModelFiles;
 use crate::seed::Seed;
 use crate::testing::{corpus, fixture};
 
 fn encode(text: &str, leading_space: bool) -> Encoded {
-    let subworder = Subworder::load(&fixture("softmax/tokenizer.json"), leading_space).unwrap();
+    let subworder = Subworder::load(
+        &ModelFiles::local(&fixture("softmax"), &[]).unwrap(),
+        leading_space,
+    )
+    .unwrap();
     subworder
         .encode(&words_of(&corpus(text).documents), 510)
         .unwrap()
@@ -46,10 +51,12 @@ fn a_word_with_no_subword_keeps_its_place() {
     tokenizer
         .with_normalizer(Some(tokenizers::normalizers::BertNormalizer::default()))
         .unwrap();
-    let file = tempfile::NamedTempFile::new().unwrap();
-    tokenizer.save(file.path(), false).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    tokenizer
+        .save(folder.path().join("tokenizer.json"), false)
+        .unwrap();
     let corpus = corpus("Ana/B-PER \u{200B} left Lima/B-LOC");
-    let encoded = Subworder::load(file.path(), false)
+    let encoded = Subworder::load(&ModelFiles::local(folder.path(), &[]).unwrap(), false)
         .unwrap()
         .encode(&words_of(&corpus.documents), 99)
         .unwrap();
@@ -74,6 +81,8 @@ fn later_subwords_continue_their_words_entity() {
 /// From each word's number of subwords, by sentence, by document.
 fn shaped(documents: &[Vec<Vec<usize>>]) -> Encoded {
     let mut encoded = Encoded {
+        words: Vec::new(),
+        features: None,
         ids: vec![],
         offsets: vec![0],
         sentences: vec![],
@@ -88,6 +97,7 @@ fn shaped(documents: &[Vec<Vec<usize>>]) -> Encoded {
                     .ids
                     .extend(vec![10 + encoded.word_count() as u32; subwords]);
                 encoded.offsets.push(encoded.ids.len());
+                encoded.words.push("word".into());
             }
             encoded
                 .sentences
@@ -227,4 +237,43 @@ fn every_word_is_supervised_once_whatever_the_settings() {
 fn a_group_stays_within_its_budget_unless_it_is_one_item() {
     let groups = group(&[2, 3, 1, 9, 4, 1], 5, |&weight| weight);
     assert_eq!(groups, [&[2, 3][..], &[1], &[9], &[4, 1]]);
+}
+
+#[test]
+fn bioes_allows_just_the_paths_that_spell_whole_entities() {
+    let tags = TagSet::spelt(
+        ["LOC", "PER"].map(str::to_owned),
+        crate::config::Spelling::Bioes,
+    );
+    for code in 0..tags.len().pow(4) {
+        let path = [0, 1, 2, 3].map(|place| code / tags.len().pow(place) % tags.len());
+        let steps_fit = path
+            .windows(2)
+            .all(|step| tags.may_follow(step[0], step[1]));
+        let spelt = path.map(|tag| tags.tag(tag).clone());
+        let mut entities = crate::corpus::entities_from_tags(&spelt).into_iter();
+        assert_eq!(
+            steps_fit && tags.may_start(path[0]) && tags.may_end(path[3]),
+            entities.all(|entity| crate::corpus::Scheme::Bioes.is_well_formed(&entity, &spelt)),
+            "{spelt:?}"
+        );
+    }
+}
+
+#[test]
+fn tags_of_any_scheme_and_order_come_back_as_iob2() {
+    let set =
+        |names: &str| TagSet::from_names(&Vec::from_iter(names.split(' ').map(str::to_owned)));
+    let respelt = |names: &str, path: &[usize]| {
+        let tags = set(names).unwrap();
+        let spelt = tags.to_iob2(path.iter().map(|&tag| tags.tag(tag).clone()).collect());
+        Vec::from_iter(spelt.iter().map(ToString::to_string)).join(" ")
+    };
+    assert_eq!(
+        respelt("U-PER L-PER B-PER O", &[0, 2, 1, 3]),
+        "B-PER B-PER I-PER O"
+    );
+    assert_eq!(respelt("O PER LOC", &[1, 1, 2]), "B-PER I-PER B-LOC");
+    assert_eq!(respelt("I-PER O B-PER", &[1, 0]), "O I-PER");
+    assert_eq!([set("LABEL_0 LABEL_1"), set("O B-PER B-PER")], [None, None]);
 }

@@ -1,7 +1,7 @@
 //! A linear-chain CRF with hard constraints.
 //!
 //! A path's score is its start score, its emissions, its transitions and its end score, summed.
-//! Its probability is exp(score) / Z, where Z sums exp(score) over the paths that are valid IOB2.
+//! Its probability is exp(score) / Z, where Z sums exp(score) over the paths that are well formed.
 //! The loss is log Z minus the gold path's score.
 
 use burn::module::{Module, Param};
@@ -58,6 +58,9 @@ impl<B: Fused> Crf<B> {
             for tag in (0..count).filter(|&tag| chain.opens && !tags.may_start(tag)) {
                 barred[chain.rows.start * count + tag] = IMPOSSIBLE;
             }
+            for tag in (0..count).filter(|&tag| chain.closes && !tags.may_end(tag)) {
+                barred[(chain.rows.end - 1) * count + tag] = IMPOSSIBLE;
+            }
             for row in chain.rows.clone() {
                 gold_tags[row * count + gold[row]] = 1.0;
             }
@@ -92,12 +95,9 @@ impl<B: Fused> Crf<B> {
     pub fn path_scores(&self, tags: &TagSet) -> PathScores {
         let mut scores = PathScores::constraints(tags);
         let edges = scores.start.iter_mut().chain(&mut scores.end);
-        let learned = to_host(self.edges.val())
-            .into_iter()
-            .chain(to_host(self.transitions.val()));
-        for (score, learned) in edges.chain(&mut scores.transitions).zip(learned) {
+        for (score, learned) in edges.zip(to_host(self.edges.val())) {
             *score += learned;
         }
-        scores
+        scores.with_transitions(&to_host(self.transitions.val()))
     }
 }

@@ -1,4 +1,4 @@
-//! Linear and norm layers on the fused operations, with PyTorch's layout and names.
+//! Linear, norm and dropout layers on the fused operations, with PyTorch's layout and names.
 
 use burn::module::{Module, Param};
 use burn::tensor::Tensor;
@@ -6,9 +6,10 @@ use burn::tensor::backend::Backend;
 
 use super::Loader;
 use super::loader::Fresh;
-use crate::backend::{Fused, Matrix, ops};
+use crate::backend::{Fused, Matrix, matrix, ops};
 use crate::config::Precision;
 use crate::error::Result;
+use crate::seed::Seed;
 
 type Bias<B> = Option<Param<Tensor<B, 1>>>;
 
@@ -81,4 +82,19 @@ impl<B: Fused> LayerNorm<B> {
             &self.bias,
         )
     }
+}
+
+/// `seeds` has one for each row, or none to leave the input as it is. `site` tells the model's
+/// dropouts apart.
+pub fn dropout<B: Fused>(input: Matrix<B>, rate: f32, seeds: &[Seed], site: usize) -> Matrix<B> {
+    if rate == 0.0 || seeds.is_empty() {
+        return input;
+    }
+    let [_, width] = input.dims();
+    let mask = seeds.iter().flat_map(|seed| {
+        let seed = seed.at(site);
+        (0..width).map(move |column| f32::from(seed.at(column).fraction() >= rate) / (1.0 - rate))
+    });
+    let mask = matrix(mask.collect(), width, &input.device());
+    input * mask
 }

@@ -1,6 +1,6 @@
 //! Making parameters from files or from a seed, and remembering what each is called.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use burn::module::{Param, ParamId};
 use burn::tensor::backend::Backend;
@@ -11,8 +11,13 @@ use super::WeightFile;
 use crate::error::Result;
 use crate::seed::Seed;
 
-/// What transformers puts before the encoder's names when there is a head beside it.
-const ENCODER_PREFIX: &str = "model.";
+/// What the names of an encoder's weights begin with, after its prefix.
+const ENCODER_PARTS: [&str; 4] = ["embeddings.", "encoder.", "layers.", "final_norm."];
+/// The names that checkpoints converted from TensorFlow have.
+const OLD_NAMES: [(&str, &str); 2] = [
+    ("LayerNorm.weight", "LayerNorm.gamma"),
+    ("LayerNorm.bias", "LayerNorm.beta"),
+];
 
 /// How a parameter that no file holds begins.
 #[derive(Clone, Copy)]
@@ -28,6 +33,8 @@ pub struct Loader<'a, B: Backend> {
     device: &'a B::Device,
     /// While this is set, parameters are made from it and no file is read.
     pub(super) fresh_seed: Option<Seed>,
+    /// Of the encoder that is loaded; empty until there is one.
+    pub(super) encoder_prefix: &'static str,
     names: HashMap<ParamId, String>,
 }
 
@@ -37,18 +44,32 @@ impl<'a, B: Backend> Loader<'a, B> {
             files,
             device,
             fresh_seed: None,
+            encoder_prefix: "",
             names: HashMap::new(),
         }
     }
 
-    /// The file that has `name`, and its spelling there: a bare encoder is saved with no prefix.
-    fn find<'n>(&self, name: &'n str) -> Option<(&'a WeightFile, &'n str)> {
-        let spellings = [name, name.strip_prefix(ENCODER_PREFIX).unwrap_or(name)];
-        let mut places = self
-            .files
+    /// The ways that a file may spell `name`: a bare encoder is saved with no prefix.
+    fn spellings(&self, name: &str) -> Vec<String> {
+        let old = OLD_NAMES
             .iter()
-            .flat_map(|file| spellings.map(|name| (file, name)));
-        places.find(|(file, name)| file.has(name))
+            .fold(name.to_owned(), |name, (new, old)| name.replace(new, old));
+        let with_and_without_prefix = |name: &str| [name, self.bare(name)].map(str::to_owned);
+        [name, &old]
+            .into_iter()
+            .flat_map(with_and_without_prefix)
+            .collect()
+    }
+
+    fn bare<'n>(&self, name: &'n str) -> &'n str {
+        name.strip_prefix(self.encoder_prefix).unwrap_or(name)
+    }
+
+    /// The file that has `name`, and its spelling there.
+    fn find(&self, name: &str) -> Option<(&'a WeightFile, String)> {
+        self.spellings(name)
+            .into_iter()
+            .find_map(|name| Some((self.files.iter().find(|file| file.has(&name))?, name)))
     }
 
     pub(super) fn has_any(&self, prefix: &str) -> bool {
@@ -66,8 +87,10 @@ impl<'a, B: Backend> Loader<'a, B> {
         let count = || shape.iter().product();
         let values = match (self.fresh_seed, fresh) {
             (None, _) => {
-                let (file, name) = self.find(&name).unwrap_or((&self.files[0], &name));
-                file.read(name, &shape)?
+                let (file, name) = self
+                    .find(&name)
+                    .unwrap_or_else(|| (&self.files[0], name.clone()));
+                file.read(&name, &shape)?
             }
             (Some(_), Fresh::Constant(value)) => vec![value; count()],
             (Some(seed), Fresh::Normal(deviation)) => {
@@ -85,19 +108,29 @@ impl<'a, B: Backend> Loader<'a, B> {
     /// Gives up the names. An encoder weight that nothing asked for means that `config.json`
     /// describes some other model, so it is an error.
     pub(super) fn finish(self) -> Result<HashMap<ParamId, String>> {
-        let file = &self.files[0];
-        let bare = |name: &str| name.strip_prefix(ENCODER_PREFIX).unwrap_or(name).to_owned();
-        let used: Vec<String> = self.names.values().map(|name| bare(name)).collect();
-        let stray = file.names().into_iter().find(|name| {
-            let name = bare(name);
-            let parts = ["embeddings.", "layers.", "final_norm."];
-            parts.iter().any(|part| name.starts_with(part)) && !used.contains(&name)
-        });
-        match stray {
-            Some(name) => {
-                Err(file.misfit(format!("has `{name}`, which config.json has no place for")))
+        let used: HashSet<String> = self
+            .names
+            .values()
+            .flat_map(|name| self.spellings(name))
+            .collect();
+        let is_stray = |name: &String| {
+            let is_encoders = ENCODER_PARTS
+                .iter()
+                .any(|part| self.bare(name).starts_with(part));
+            // Old checkpoints hold buffers of ids among their weights.
+            is_encoders && !name.ends_with("_ids") && !used.contains(name)
+        };
+        for file in self
+            .files
+            .iter()
+            .filter(|_| !self.encoder_prefix.is_empty())
+        {
+            if let Some(name) = file.names().into_iter().find(is_stray) {
+                return Err(
+                    file.misfit(format!("has `{name}`, which config.json has no place for"))
+                );
             }
-            None => Ok(self.names),
         }
+        Ok(self.names)
     }
 }

@@ -1,4 +1,4 @@
-//! The whole tagger as one Burn module.
+//! The whole tagger as one Burn module, for every kind of model that is trained by gradient.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -8,91 +8,181 @@ use burn::tensor::Tensor;
 use burn::tensor::backend::Backend;
 
 use super::crf::Crf;
-use super::layers::Linear;
-use super::modernbert::{ModernBert, PredictionHead};
-use super::pass::dropout;
-use super::{CRF_PREFIX, EncoderConfig, Loader, NamedTensor, Pass};
-use crate::backend::{Fused, Matrix, ops};
-use crate::config::{Head, Precision};
-use crate::encode::TagSet;
+use super::encoders::{Encoder, HeadSource};
+use super::layers::{Linear, dropout};
+use super::lstm::{BiLstm, Input};
+use super::word_embeddings::WordEmbeddings;
+use super::{CRF_PREFIX, Design, Feed, Loader, NamedTensor};
+use crate::backend::{Fused, Matrix, matrix};
+use crate::config::{Head, Kind, Precision};
 use crate::error::Result;
 use crate::seed::Seed;
+
+/// What the names of the weights that transformers does not know begin with, the CRF's aside.
+pub const WORDS_PREFIX: &str = "words.";
+
+/// Tells the dropout before the classifier from an encoder's own, which count from 0.
+const CLASSIFIER_SITE: usize = 1 << 30;
 
 /// What the files that a network is loaded from hold.
 #[derive(Clone, Copy)]
 pub enum Start {
-    /// An encoder. Whatever they lack above it is made from this seed, and so is a classifier or
-    /// CRF that was trained for other tags.
+    /// An encoder, if the model has one. Whatever they lack above it is made from this seed, and
+    /// so is a classifier or CRF that was trained for other tags.
     Pretrained(Seed),
     /// Every weight.
     Trained,
 }
 
+/// | Kind | A word's vector | Then |
+/// |---|---|---|
+/// | `finetune` | `encoder`, and any word vectors | `classifier` |
+/// | `features` | A frozen encoder's features, and any word vectors | `lstm`, `classifier` |
+/// | `bilstm-crf` | `embeddings` | `lstm`, `hidden`, `classifier` |
 #[derive(Module, Debug)]
 pub struct Network<B: Backend> {
-    pub encoder: ModernBert<B>,
-    head: PredictionHead<B>,
+    pub encoder: Option<Encoder<B>>,
+    embeddings: Option<WordEmbeddings<B>>,
+    lstm: Option<BiLstm<B>>,
+    hidden: Option<Linear<B>>,
     classifier: Linear<B>,
     pub crf: Option<Crf<B>>,
     #[module(skip)]
-    pub config: Arc<EncoderConfig>,
+    pub design: Arc<Design>,
     /// What each parameter is called in a file.
     #[module(skip)]
     names: Arc<HashMap<ParamId, String>>,
 }
 
 impl<B: Fused> Network<B> {
-    pub fn load(
-        mut loader: Loader<B>,
-        config: &EncoderConfig,
-        head: Head,
-        tags: &TagSet,
-        start: Start,
-    ) -> Result<Self> {
-        let seed_unless = |saved: bool| match start {
-            Start::Pretrained(seed) if !saved => Some(seed),
-            _ => None,
+    pub fn load(mut loader: Loader<B>, design: &Design, start: Start) -> Result<Self> {
+        let (model, tags) = (&design.model, &design.tags);
+        let (seed, head) = match start {
+            Start::Pretrained(seed) => (Some(seed), HeadSource::FilesOr(seed)),
+            Start::Trained => (None, HeadSource::Files),
         };
-        let same_tags = config.has_tags(&tags.names());
-        let encoder = ModernBert::load(&mut loader, config)?;
-        loader.fresh_seed = seed_unless(loader.has_any("head."));
-        let prediction_head = PredictionHead::load(&mut loader, config)?;
-        loader.fresh_seed = seed_unless(same_tags && loader.has_any("classifier."));
-        let shape = [tags.len(), config.hidden_size];
-        let classifier = Linear::load(&mut loader, "classifier", shape, true)?;
-        loader.fresh_seed = seed_unless(same_tags && loader.has_any(CRF_PREFIX));
-        let crf = (head == Head::Crf).then(|| Crf::load(&mut loader, tags.len()));
+        let tuned = design
+            .encoder
+            .as_ref()
+            .filter(|_| model.kind == Kind::Finetune);
+        let encoder = tuned
+            .map(|config| Encoder::load(&mut loader, config, head))
+            .transpose()?;
+
+        loader.fresh_seed = seed;
+        let name = |part: &str| format!("{WORDS_PREFIX}{part}");
+        let lexicon = design.lexicon.as_ref();
+        let embeddings = lexicon
+            .map(|lexicon| WordEmbeddings::load(&mut loader, lexicon, design))
+            .transpose()?;
+        let (mut width, mut lstm, mut hidden) = (design.word_width(), None, None);
+        if model.kind.has_lstm() {
+            lstm = Some(BiLstm::load(
+                &mut loader,
+                &name("lstm"),
+                width,
+                model.lstm_width,
+            )?);
+            width = 2 * model.lstm_width;
+        }
+        if model.kind == Kind::BilstmCrf {
+            hidden = Some(Linear::load(
+                &mut loader,
+                &name("hidden"),
+                [model.lstm_width, width],
+                true,
+            )?);
+            width = model.lstm_width;
+        }
+
+        let goes_on = design.opens_in_transformers()
+            && tuned.is_some_and(|config| config.tags().as_ref() == Some(tags));
+        loader.fresh_seed = seed.filter(|_| !(goes_on && loader.has_any("classifier.")));
+        let classifier = if design.opens_in_transformers() {
+            "classifier".to_owned()
+        } else {
+            name("classifier")
+        };
+        let classifier = Linear::load(&mut loader, &classifier, [tags.len(), width], true)?;
+        loader.fresh_seed = seed.filter(|_| !(goes_on && loader.has_any(CRF_PREFIX)));
+        let crf = (model.head == Head::Crf).then(|| Crf::load(&mut loader, tags.len()));
         Ok(Self {
             encoder,
-            head: prediction_head,
+            embeddings,
+            lstm,
+            hidden,
             classifier,
             crf: crf.transpose()?,
-            config: Arc::new(config.clone()),
+            design: Arc::new(design.clone()),
             names: Arc::new(loader.finish()?),
         })
     }
 
     /// Returns `[scored, tags]`.
-    pub fn forward(&self, pass: &Pass<B::Plain>) -> Matrix<B> {
-        self.classify(self.encoder.forward(pass), pass)
+    pub fn forward(&self, feed: &Feed<B::Plain>) -> Matrix<B> {
+        match (&self.encoder, &self.lstm) {
+            (Some(encoder), _) => self.classify(encoder, encoder.forward(feed.pass()), feed),
+            (None, Some(lstm)) => self.read_sentences(lstm, feed),
+            (None, None) => unreachable!("every neural kind has one or the other"),
+        }
     }
 
     /// From the last layer's `[rows, width]` to `[scored, tags]`.
-    pub fn classify(&self, hidden: Matrix<B>, pass: &Pass<B::Plain>) -> Matrix<B> {
-        let hidden = self
-            .encoder
-            .final_norm
-            .forward(ops::pick_rows(hidden, pass.scored.clone()));
-        let features = self.head.forward(hidden, pass.precision);
-        let site = self.encoder.layers.len() + 1;
-        let features = dropout(
-            features,
-            self.config.classifier_dropout,
-            &pass.scored_seeds,
-            site,
+    pub fn classify(
+        &self,
+        encoder: &Encoder<B>,
+        hidden: Matrix<B>,
+        feed: &Feed<B::Plain>,
+    ) -> Matrix<B> {
+        let parts = encoder.parts();
+        let words = feed.pass().pool(hidden, |rows| parts.finish(rows));
+        let mut words = parts.head(words, feed.precision);
+        if let Some(vectors) = &feed.vectors {
+            words = Tensor::cat(vec![words, B::constant(vectors.clone())], 1);
+        }
+        self.score(dropout(
+            words,
+            self.design.dropout(),
+            &feed.word_seeds,
+            CLASSIFIER_SITE,
+        ))
+    }
+
+    fn read_sentences(&self, lstm: &BiLstm<B>, feed: &Feed<B::Plain>) -> Matrix<B> {
+        let rate = self.design.dropout();
+        let read = |input| lstm.forward(input, &feed.sentences, feed.precision);
+        if let (Some(embeddings), Some(hidden)) = (&self.embeddings, &self.hidden) {
+            let words = dropout(embeddings.forward(feed), rate, &feed.word_seeds, 0);
+            return self.score(
+                hidden
+                    .forward(read(Input::Learned(words)), feed.precision)
+                    .clamp(-10, 10)
+                    .tanh(),
+            );
+        }
+        // As in Flair, whole words are dropped, and all words of a sentence lose the same units.
+        let parts = feed.features.iter().chain(&feed.vectors).cloned();
+        let mut words = dropout(
+            Tensor::cat(parts.collect(), 1),
+            rate,
+            &feed.sentence_seeds,
+            0,
         );
+        if !feed.hidden_words.is_empty() {
+            let kept = feed.hidden_words.iter().map(|&hidden| f32::from(!hidden));
+            words = words * matrix(kept.collect(), 1, &self.device());
+        }
+        self.score(dropout(
+            read(Input::Constant(words)),
+            rate,
+            &feed.sentence_seeds,
+            1,
+        ))
+    }
+
+    fn score(&self, words: Matrix<B>) -> Matrix<B> {
         // The product is tiny, and bf16 would round away small differences between tags.
-        self.classifier.forward(features, Precision::F32)
+        self.classifier.forward(words, Precision::F32)
     }
 }
 
@@ -101,31 +191,38 @@ pub struct Parameter<B: Backend> {
     pub tensor: NamedTensor<B>,
 }
 
+/// A module's parameters, in a fixed order.
+pub(super) fn parameters<B: Backend>(
+    module: &impl Module<B>,
+    names: &HashMap<ParamId, String>,
+) -> Vec<Parameter<B>> {
+    struct Collect<'a, B: Backend>(&'a HashMap<ParamId, String>, Vec<Parameter<B>>);
+
+    impl<B: Backend> ModuleVisitor<B> for Collect<'_, B> {
+        fn visit_float<const D: usize>(&mut self, parameter: &Param<Tensor<B, D>>) {
+            let (id, values) = (parameter.id, parameter.val());
+            let (name, shape) = (self.0[&id].clone(), values.dims().to_vec());
+            let tensor = NamedTensor {
+                name,
+                shape,
+                values: values.reshape([-1]),
+            };
+            self.1.push(Parameter { id, tensor });
+        }
+    }
+
+    let mut collect = Collect(names, Vec::new());
+    module.visit(&mut collect);
+    collect.1
+}
+
 impl<B: Backend> Network<B> {
     pub fn device(&self) -> B::Device {
         self.classifier.devices().swap_remove(0)
     }
 
-    /// In a fixed order.
     pub fn parameters(&self) -> Vec<Parameter<B>> {
-        struct Collect<'a, B: Backend>(&'a HashMap<ParamId, String>, Vec<Parameter<B>>);
-
-        impl<B: Backend> ModuleVisitor<B> for Collect<'_, B> {
-            fn visit_float<const D: usize>(&mut self, parameter: &Param<Tensor<B, D>>) {
-                let (id, values) = (parameter.id, parameter.val());
-                let (name, shape) = (self.0[&id].clone(), values.dims().to_vec());
-                let tensor = NamedTensor {
-                    name,
-                    shape,
-                    values: values.reshape([-1]),
-                };
-                self.1.push(Parameter { id, tensor });
-            }
-        }
-
-        let mut collect = Collect(&self.names, Vec::new());
-        self.visit(&mut collect);
-        collect.1
+        parameters(self, &self.names)
     }
 
     pub fn tensors(&self) -> Vec<NamedTensor<B>> {

@@ -1,73 +1,114 @@
-//! One batch on its device, with all that the layers share.
+//! A batch's subwords on their device, with all that an encoder's layers share.
 
 use burn::tensor::{Int, Tensor};
 
-use super::EncoderConfig;
-use super::modernbert::Geometry;
-use crate::backend::{Fused, Kernels, Matrix, indices, matrix};
-use crate::config::Precision;
+use super::Outline;
+use super::geometry::Geometry;
+use crate::backend::{Fused, Kernels, Matrix, bucket, indices, matrix, ops};
+use crate::config::{Pooling, Precision};
 use crate::encode::Batch;
 use crate::seed::Seed;
 
 pub struct Pass<K: Kernels> {
     /// `[rows]`
     pub(super) ids: Tensor<K, 1, Int>,
-    /// `[scored]`
-    pub(super) scored: Tensor<K, 1, Int>,
-    pub(super) global: Geometry<K>,
-    pub(super) local: Geometry<K>,
+    /// `[rows]`, for an encoder with a table of positions.
+    pub(super) positions: Option<Tensor<K, 1, Int>>,
+    pub(super) geometries: Vec<Geometry<K>>,
+    pub layers: usize,
     pub(super) precision: Precision,
-    /// From the step, the example and the place in it, so that neither the way a step is divided
-    /// nor computing a layer again changes any mask. Empty unless training.
+    /// Empty unless training.
     pub(super) row_seeds: Vec<Seed>,
-    pub(super) scored_seeds: Vec<Seed>,
+    /// The rows that give the scored words their vectors.
+    picked: Tensor<K, 1, Int>,
+    means: Option<Means<K>>,
+}
+
+/// How picked rows are averaged, where a word has several.
+struct Means<K: Kernels> {
+    /// `[picked]`: whose each row is.
+    words: Tensor<K, 1, Int>,
+    /// `[picked, 1]`
+    shares: Matrix<K>,
+    word_count: usize,
 }
 
 impl<K: Kernels> Pass<K> {
-    /// `noise` makes it a training pass, and differs for each step.
     pub fn new(
         batch: &Batch,
-        config: &EncoderConfig,
+        outline: &Outline,
+        pooling: Pooling,
         precision: Precision,
-        noise: Option<Seed>,
+        row_seeds: Vec<Seed>,
         device: &K::Device,
     ) -> Self {
-        let (mut row_seeds, mut scored_seeds) = (Vec::new(), Vec::new());
-        if let Some(seed) = noise {
-            for (segment, &key) in batch.segments.iter().zip(&batch.keys) {
-                row_seeds.extend((0..segment.len()).map(|place| seed.at(key).at(place)));
+        let positions = |first| {
+            batch
+                .segments
+                .iter()
+                .flat_map(move |rows| first..first + rows.len())
+        };
+        // Filler has no length of its own.
+        let lengths = batch
+            .word_lengths
+            .iter()
+            .copied()
+            .chain(std::iter::repeat(1));
+        let words = batch
+            .scored
+            .iter()
+            .zip(lengths)
+            .map(|(&first, length)| first..first + length);
+        let mut means = None;
+        let picked: Vec<usize> = match pooling {
+            Pooling::First => batch.scored.clone(),
+            Pooling::Last => words.map(|rows| rows.end - 1).collect(),
+            Pooling::Mean => {
+                let parts = words.enumerate().flat_map(|(word, rows)| {
+                    let share = (rows.len() as f32).recip();
+                    rows.map(move |row| (row, word, share))
+                });
+                let mut parts: Vec<_> = parts.collect();
+                if K::IS_GPU {
+                    parts.resize(bucket(parts.len()), (0, 0, 0.0));
+                }
+                let (picked, words, shares): (_, Vec<_>, _) = parts.into_iter().collect();
+                means = Some(Means {
+                    words: indices(words, device),
+                    shares: matrix(shares, 1, device),
+                    word_count: batch.scored.len(),
+                });
+                picked
             }
-            scored_seeds.extend(batch.scored.iter().map(|&row| row_seeds[row]));
-        }
-        let [global, local] = Geometry::of(&batch.segments, config, device);
+        };
         Self {
             ids: indices(batch.ids.iter().map(|&id| id as usize), device),
-            scored: indices(batch.scored.iter().copied(), device),
-            global,
-            local,
+            positions: outline
+                .first_position
+                .map(|first| indices(positions(first), device)),
+            geometries: Geometry::of(&batch.segments, outline, device),
+            layers: outline.layers,
             precision,
             row_seeds,
-            scored_seeds,
+            picked: indices(picked, device),
+            means,
         }
     }
-}
 
-/// `seeds` has one for each row, or none to leave the input as it is. `site` tells the model's
-/// dropouts apart.
-pub(super) fn dropout<B: Fused>(
-    input: Matrix<B>,
-    rate: f32,
-    seeds: &[Seed],
-    site: usize,
-) -> Matrix<B> {
-    if rate == 0.0 || seeds.is_empty() {
-        return input;
+    /// From `[rows, width]` to `[scored, width]`. `finish` is applied to subwords, before any mean.
+    pub(super) fn pool<B: Fused<Plain = K>>(
+        &self,
+        hidden: Matrix<B>,
+        finish: impl FnOnce(Matrix<B>) -> Matrix<B>,
+    ) -> Matrix<B> {
+        let picked = finish(ops::pick_rows(hidden, self.picked.clone()));
+        match &self.means {
+            Some(means) => ops::sum_rows(
+                picked * B::constant(means.shares.clone()),
+                means.words.clone(),
+                means.word_count,
+            ),
+            None => picked,
+        }
     }
-    let [_, width] = input.dims();
-    let mask = seeds.iter().flat_map(|seed| {
-        let seed = seed.at(site);
-        (0..width).map(move |column| f32::from(seed.at(column).fraction() >= rate) / (1.0 - rate))
-    });
-    let mask = matrix(mask.collect(), width, &input.device());
-    input * mask
 }

@@ -15,7 +15,7 @@ pub struct PathScores {
 }
 
 impl PathScores {
-    /// 0 for all that IOB2 allows.
+    /// 0 for all that the tags' scheme allows.
     pub fn constraints(tags: &TagSet) -> Self {
         let score = |allowed: bool| if allowed { 0.0 } else { IMPOSSIBLE };
         let all = 0..tags.len();
@@ -24,11 +24,19 @@ impl PathScores {
             .flat_map(|from| all.clone().map(move |to| (from, to)));
         Self {
             start: all.clone().map(|tag| score(tags.may_start(tag))).collect(),
-            end: vec![0.0; tags.len()],
+            end: all.clone().map(|tag| score(tags.may_end(tag))).collect(),
             transitions: pairs
                 .map(|(from, to)| score(tags.may_follow(from, to)))
                 .collect(),
         }
+    }
+
+    /// `learned`: `[from, to]`.
+    pub fn with_transitions(mut self, learned: &[f32]) -> Self {
+        for (score, learned) in self.transitions.iter_mut().zip(learned) {
+            *score += learned;
+        }
+        self
     }
 
     /// `emissions`: `[positions, tags]` in row order, with at least one position.

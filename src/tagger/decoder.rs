@@ -53,8 +53,12 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    /// One for each word.
+    /// One for each word, in IOB2.
     pub fn tags(&self, lattice: &Lattice) -> Vec<Tag> {
+        self.tags.to_iob2(self.own_tags(lattice))
+    }
+
+    fn own_tags(&self, lattice: &Lattice) -> Vec<Tag> {
         let best_alone = |scores: &[f32]| PathScores::best_tag(scores.iter().copied());
         let path = match &self.paths {
             Some(paths) => paths.best_path(&lattice.scores),
@@ -74,7 +78,7 @@ impl<'a> Decoder<'a> {
     /// Each with the probability that its words have these tags and the next word does not
     /// continue it.
     pub fn entities(&self, lattice: &Lattice) -> Vec<(Entity, f32)> {
-        let (tags, firsts) = (self.tags(lattice), &lattice.firsts);
+        let (tags, firsts) = (self.own_tags(lattice), &lattice.firsts);
         let marginals = std::cell::LazyCell::new(|| self.weights.marginals(&lattice.scores));
         let with_confidence = |entity: Entity| {
             let fits = |position: usize, tag: usize| match (
@@ -82,7 +86,10 @@ impl<'a> Decoder<'a> {
                 self.tags.tag(tag),
             ) {
                 (Ok(word), tag) if word < entity.end => *tag == tags[word],
-                (Ok(_), Tag::Inside(label)) => *label != entity.label,
+                (Ok(_), Tag::Inside(label) | Tag::End(label)) => {
+                    *label != entity.label
+                        || matches!(tags[entity.end - 1], Tag::End(_) | Tag::Single(_))
+                }
                 _ => true,
             };
             let last = firsts[entity.end.min(firsts.len() - 1)];

@@ -1,139 +1,189 @@
 //! A model's folder: Hugging Face's files, and beside them what transformers does not know.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use burn::tensor::backend::Backend;
-use serde::{Deserialize, Serialize};
 
-use crate::config::{Config, ContextConfig, Decode, Head, Kind, Unit};
-use crate::corpus::Splitter;
-use crate::encode::{Context, Subworder, TagSet};
+use super::manifest::MANIFEST;
+use super::{Blueprint, Manifest};
+use crate::baseline::Baseline;
+use crate::config::{Head, Kind, ModelConfig};
+use crate::encode::Vectors;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::hub::{CONFIG, ModelFiles, TOKENIZER, WEIGHTS};
-use crate::model::{CRF_PREFIX, EncoderConfig, Network, WeightFile};
+use crate::model::{CRF_PREFIX, NamedTensor, WORDS_PREFIX, WeightFile};
 use crate::monitor::Monitor;
 
-const MANIFEST: &str = "burn-ner.json";
 const CRF_WEIGHTS: &str = "crf.safetensors";
-const FORMAT_VERSION: u32 = 1;
+const WORD_WEIGHTS: &str = "words.safetensors";
+const VECTORS: &str = "vectors.safetensors";
+const LEXICON: &str = "lexicon.json";
+const BASELINE: &str = "baseline.json";
 
-/// `burn-ner.json`
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Manifest {
-    format_version: u32,
-    kind: Kind,
-    pub head: Head,
-    pub crf_over: Unit,
-    pub decode: Decode,
-    pub leading_space: bool,
-    pub context: ContextConfig,
-    /// How raw text is split, so that its words are like those of the training data.
-    #[serde(default)]
-    pub splitter: Splitter,
-    /// The tags, in the order of the classifier's rows.
-    pub labels: Vec<String>,
+/// The files that a model has besides its manifest and its encoder's.
+fn own_files(model: &ModelConfig) -> Vec<&'static str> {
+    let files = [
+        (BASELINE, !model.kind.is_neural()),
+        (
+            WORD_WEIGHTS,
+            model.kind.has_lstm() || model.vectors.is_some(),
+        ),
+        (CRF_WEIGHTS, model.head == Head::Crf),
+        (VECTORS, model.vectors.is_some()),
+        (LEXICON, model.kind == Kind::BilstmCrf),
+    ];
+    files
+        .into_iter()
+        .filter_map(|(file, has)| has.then_some(file))
+        .collect()
 }
 
-impl Manifest {
-    pub fn new(config: &Config, tags: &TagSet, splitter: Splitter) -> Self {
-        Self {
-            format_version: FORMAT_VERSION,
-            kind: config.model.kind,
-            head: config.model.head,
-            crf_over: config.model.crf_over,
-            decode: config.model.decode,
-            leading_space: config.model.leading_space,
-            context: config.context.clone(),
-            splitter,
-            labels: tags.names(),
+/// The file that holds most of what training learned.
+pub fn main_file(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Finetune => WEIGHTS,
+        Kind::Features | Kind::BilstmCrf => WORD_WEIGHTS,
+        Kind::FeatureCrf | Kind::Dictionary => BASELINE,
+    }
+}
+
+/// The files of a trained model, ours or transformers'.
+pub(super) fn find(name: &str, monitor: &Monitor) -> Result<(ModelFiles, Manifest)> {
+    let Some(described) = ModelFiles::find_optional(name, MANIFEST, monitor)? else {
+        let described =
+            ModelFiles::find(name, &[CONFIG], monitor).map_err(|error| {
+                match Path::new(name).is_dir() {
+                    true => error.with_hint(
+                        "name the folder of a `burn-ner train` run that has finished an epoch",
+                    ),
+                    false => error,
+                }
+            })?;
+        if let Some(file) = [CRF_WEIGHTS, WORD_WEIGHTS]
+            .iter()
+            .find(|file| described.path(file).exists())
+        {
+            let error = Error::new(
+                ErrorKind::Model,
+                format!("{name} has no {MANIFEST}, which {file} needs"),
+            );
+            return Err(error.with_hint("copy a run's folder whole"));
         }
+        let manifest = Manifest::of_foreign(name, &described)?;
+        monitor.note(format!(
+            "{name} has no {MANIFEST}, so it reads a sentence at a time unless context.mode is set."
+        ));
+        return Ok((ModelFiles::find_model(name, monitor)?, manifest));
+    };
+    let manifest = Manifest::read(&described)?;
+    let mut needed = vec![MANIFEST];
+    if manifest.model.kind.has_encoder() {
+        needed.extend([CONFIG, TOKENIZER, WEIGHTS]);
     }
-
-    pub(super) fn read(files: &ModelFiles) -> Result<Self> {
-        files::read_versioned(&files.path(MANIFEST), FORMAT_VERSION)
-    }
-
-    pub(super) fn tags(&self, files: &ModelFiles) -> Result<TagSet> {
-        let fault = "its labels are not O, then B- and I- of each type";
-        TagSet::from_names(&self.labels).ok_or_else(|| files::damaged(&files.path(MANIFEST), fault))
-    }
+    needed.extend(own_files(&manifest.model));
+    Ok((ModelFiles::find(name, &needed, monitor)?, manifest))
 }
 
-/// The files of a trained model.
-pub(super) fn find(name: &str, monitor: &Monitor) -> Result<ModelFiles> {
-    let described = ModelFiles::find(name, &[MANIFEST], monitor).map_err(|error| {
-        if Path::new(name).is_dir() {
-            error.with_hint("name the folder of a `burn-ner train` run that has finished an epoch")
-        } else {
-            error
-        }
-    })?;
-    let mut needed = vec![MANIFEST, CONFIG, TOKENIZER, WEIGHTS];
-    needed.extend((Manifest::read(&described)?.head == Head::Crf).then_some(CRF_WEIGHTS));
-    ModelFiles::find(name, &needed, monitor)
-}
-
-/// The encoder's weights, then the CRF's if there are any.
-pub fn open_weights(files: &ModelFiles) -> Result<Vec<WeightFile>> {
-    let crf = Some(files.path(CRF_WEIGHTS)).filter(|path| path.is_file());
-    let paths = std::iter::once(files.path(WEIGHTS)).chain(crf);
-    paths.map(|path| WeightFile::open(&path)).collect()
-}
-
-/// All of a model but its weights.
-#[derive(Clone)]
-pub struct Blueprint {
-    pub manifest: Manifest,
-    pub encoder: EncoderConfig,
-    pub subworder: Subworder,
-    pub tags: TagSet,
+/// The encoder's weights if the kind has one, then any others.
+pub fn open_weights(files: &ModelFiles, kind: Kind) -> Result<Vec<WeightFile>> {
+    let mut names = if kind.has_encoder() {
+        files.weight_files()?
+    } else {
+        Vec::new()
+    };
+    let others = [WORD_WEIGHTS, CRF_WEIGHTS].into_iter();
+    names.extend(
+        others
+            .filter(|file| files.path(file).is_file())
+            .map(str::to_owned),
+    );
+    names
+        .iter()
+        .map(|name| WeightFile::open(&files.path(name)))
+        .collect()
 }
 
 impl Blueprint {
+    /// That of a trained model.
     pub fn read(files: &ModelFiles, manifest: Manifest) -> Result<Self> {
-        let encoder = EncoderConfig::read(&files.path(CONFIG))?;
-        let subworder = Subworder::load(&files.path(TOKENIZER), manifest.leading_space)?;
-        if subworder.id_count() > encoder.vocab_size {
-            let (path, size) = (files.path(TOKENIZER), encoder.vocab_size);
-            let message = format!(
-                "{} has more tokens than the encoder's {size}",
-                path.display()
-            );
-            return Err(Error::new(ErrorKind::Model, message)
-                .with_hint("the tokenizer and the weights must come from the same model"));
-        }
-        let tags = manifest.tags(files)?;
-        Ok(Self {
+        let (tags, model) = (manifest.tags(files)?, manifest.model.clone());
+        let mut blueprint = Self::new(
             manifest,
-            encoder,
-            subworder,
             tags,
-        })
-    }
-
-    pub fn context(&self) -> Result<Context> {
-        Context::new(&self.manifest.context, self.encoder.max_position_embeddings)
-    }
-
-    /// The manifest is written last, so a folder that has one has all the rest.
-    pub fn save<B: Backend>(&self, network: &Network<B>, folder: &Path) -> Result<()> {
-        let tensors = network.tensors().into_iter();
-        let (crf, others): (Vec<_>, Vec<_>) =
-            tensors.partition(|tensor| tensor.name.starts_with(CRF_PREFIX));
-        WeightFile::write(&folder.join(WEIGHTS), &others, ["format", "pt"])?;
-        if !crf.is_empty() {
-            WeightFile::write(&folder.join(CRF_WEIGHTS), &crf, ["format", "pt"])?;
+            Some(files).filter(|_| model.kind.has_encoder()),
+        )?;
+        if model.vectors.is_some() {
+            blueprint.design.vectors = Some(Arc::new(Vectors::open(&files.path(VECTORS))?));
         }
-        let (tokenizer, settings) = self
-            .subworder
-            .to_files(self.encoder.max_position_embeddings)?;
+        if model.kind == Kind::BilstmCrf {
+            blueprint.design.lexicon = Some(Arc::new(files::read_json(&files.path(LEXICON))?));
+        }
+        Ok(blueprint)
+    }
+
+    pub(super) fn read_baseline(&self, files: &ModelFiles) -> Result<Baseline> {
+        let path = files.path(BASELINE);
+        let baseline: Baseline = files::read_json(&path)?;
+        match baseline.fits(&self.design.tags) {
+            true => Ok(baseline),
+            false => Err(files::damaged(
+                &path,
+                format!("it does not fit the labels in {MANIFEST}"),
+            )),
+        }
+    }
+
+    pub fn save_baseline(&self, baseline: &Baseline, folder: &Path) -> Result<()> {
+        files::write_aside(&folder.join(BASELINE), |aside| {
+            std::fs::write(aside, serde_json::to_vec(baseline)?)
+        })?;
+        files::write_json(&folder.join(MANIFEST), &self.manifest)
+    }
+
+    /// `frozen` and the word vectors never change in a run, so they are written only once.
+    ///
+    /// The manifest follows the weights, so a folder that has one has them. `config.json` follows
+    /// the manifest, so a half-written folder is never taken for a model of transformers'.
+    pub fn save<B: Backend>(
+        &self,
+        trained: Vec<NamedTensor<B>>,
+        frozen: &[NamedTensor<B>],
+        folder: &Path,
+    ) -> Result<()> {
+        let write = |file: &str, tensors: &[NamedTensor<B>]| match tensors {
+            [] => Ok(()),
+            _ => WeightFile::write(&folder.join(file), tensors, ["format", "pt"]),
+        };
+        let under =
+            |prefix: &'static str| move |tensor: &NamedTensor<B>| tensor.name.starts_with(prefix);
+        let (crf, others): (Vec<_>, Vec<_>) = trained.into_iter().partition(under(CRF_PREFIX));
+        let (words, others): (Vec<_>, Vec<_>) = others.into_iter().partition(under(WORDS_PREFIX));
+        write(WEIGHTS, &others)?;
+        write(WORD_WEIGHTS, &words)?;
+        write(CRF_WEIGHTS, &crf)?;
+        let (design, is_missing) = (&self.design, |file: &str| !folder.join(file).exists());
+        if is_missing(WEIGHTS) {
+            write(WEIGHTS, frozen)?;
+        }
+        if let Some(vectors) = design.vectors.as_ref().filter(|_| is_missing(VECTORS)) {
+            vectors.save(&folder.join(VECTORS))?;
+        }
+        if let Some(lexicon) = &design.lexicon {
+            files::write_json(&folder.join(LEXICON), lexicon.as_ref())?;
+        }
+        let Some((subworder, encoder)) = self.subworder.as_ref().zip(design.encoder.as_ref())
+        else {
+            return files::write_json(&folder.join(MANIFEST), &self.manifest);
+        };
+        let (tokenizer, settings) = subworder.to_files(encoder.outline.max_subwords)?;
         files::write(&folder.join(TOKENIZER), tokenizer)?;
         files::write_json(&folder.join("tokenizer_config.json"), &settings)?;
-        files::write_json(
-            &folder.join(CONFIG),
-            &self.encoder.to_file(&self.manifest.labels),
-        )?;
-        files::write_json(&folder.join(MANIFEST), &self.manifest)
+        files::write_json(&folder.join(MANIFEST), &self.manifest)?;
+        let labels = design
+            .opens_in_transformers()
+            .then_some(&self.manifest.labels[..]);
+        files::write_json(&folder.join(CONFIG), &encoder.to_file(labels))
     }
 }

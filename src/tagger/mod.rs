@@ -1,25 +1,31 @@
 //! A trained model, ready to tag.
 
+mod blueprint;
 mod decoder;
 mod folder;
+mod manifest;
+mod scorer;
 mod tagging;
 #[cfg(test)]
 mod tests;
 mod text;
 
-pub use folder::{Blueprint, Manifest, open_weights};
-pub use tagging::{Scorer, Tagging};
+pub use blueprint::Blueprint;
+pub use folder::{main_file, open_weights};
+pub use manifest::Manifest;
+pub use scorer::{Scorer, batch_subwords};
+pub use tagging::Tagging;
 pub use text::{CharCounter, TaggedSentence};
 
 use std::borrow::Cow;
 
 use crate::backend::{Device, Job, Kernels};
-use crate::config::{ContextConfig, Head};
+use crate::config::{ContextConfig, Kind};
 use crate::corpus::{Corpus, Document, Tag};
-use crate::encode::{TagSet, Words, words_of};
+use crate::encode::{Words, words_of};
 use crate::error::Result;
-use crate::hub::{CONFIG, ModelFiles};
-use crate::model::{EncoderConfig, Loader, Network, Start};
+use crate::hub::ModelFiles;
+use crate::model::{Design, Frozen, Loader, Network, Start};
 use crate::monitor::Monitor;
 
 pub struct Tagger {
@@ -29,26 +35,28 @@ pub struct Tagger {
 }
 
 impl Tagger {
-    /// `name` is a run's folder, or such a folder's name on the hub.
+    /// `name` is a folder, or a model's name on the hub.
     pub fn load(name: &str, device: &Device, monitor: &Monitor) -> Result<Self> {
-        Self::from_files(&folder::find(name, monitor)?, device)
+        let (files, manifest) = folder::find(name, monitor)?;
+        Self::from_files(&files, manifest, device)
     }
 
-    pub fn from_files(files: &ModelFiles, device: &Device) -> Result<Self> {
-        let manifest = Manifest::read(files)?;
-        let load = Load {
-            files,
-            head: manifest.head,
-            tags: manifest.tags(files)?,
+    pub fn from_files(files: &ModelFiles, manifest: Manifest, device: &Device) -> Result<Self> {
+        let blueprint = Blueprint::read(files, manifest)?;
+        let design = &blueprint.design;
+        let network: Box<dyn Scorer> = match design.model.kind.is_neural() {
+            true => device.run(Load { files, design })?,
+            false => Box::new((blueprint.read_baseline(files)?, design.tags.clone())),
         };
-        // Parsing the tokenizer takes about as long as reading the weights.
-        let both = || rayon::join(|| Blueprint::read(files, manifest), || device.run(load));
-        let (blueprint, network) = device.enter(|| Ok(both()))?;
         Ok(Self {
-            blueprint: blueprint?,
-            network: network?,
+            blueprint,
+            network,
             device: device.clone(),
         })
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.blueprint.design.model.kind
     }
 
     /// At first, the context that the model was trained with.
@@ -63,8 +71,7 @@ impl Tagger {
 
     /// The entity types that it can find.
     pub fn types(&self) -> impl Iterator<Item = &str> {
-        let tags = self.blueprint.manifest.labels.iter();
-        tags.filter_map(|tag| tag.strip_prefix("B-"))
+        self.blueprint.design.tags.types().into_iter()
     }
 
     /// A tag for each word of each sentence, as the head emits it.
@@ -82,23 +89,19 @@ impl Tagger {
 
 struct Load<'a> {
     files: &'a ModelFiles,
-    head: Head,
-    tags: TagSet,
+    design: &'a Design,
 }
 
 impl Job for Load<'_> {
     type Output = Box<dyn Scorer>;
 
     fn run<B: Kernels>(self, device: &B::Device) -> Result<Self::Output> {
-        let encoder = EncoderConfig::read(&self.files.path(CONFIG))?;
-        let weights = open_weights(self.files)?;
-        let loader = Loader::<B>::new(&weights, device);
-        Ok(Box::new(Network::load(
-            loader,
-            &encoder,
-            self.head,
-            &self.tags,
-            Start::Trained,
-        )?))
+        let weights = open_weights(self.files, self.design.model.kind)?;
+        let loader = || Loader::<B>::new(&weights, device);
+        let network = Network::load(loader(), self.design, Start::Trained)?;
+        Ok(match Frozen::load(loader(), self.design)? {
+            Some(frozen) => Box::new((frozen, network)),
+            None => Box::new(network),
+        })
     }
 }

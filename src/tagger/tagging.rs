@@ -1,50 +1,19 @@
 //! From documents to tags: score every example, join the scores, decode each sentence.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
-use super::Blueprint;
 use super::decoder::{Decoder, Lattice};
-use crate::backend::{Kernels, bucket, to_host};
-use crate::config::{Decode, Precision, Unit};
+use super::{Blueprint, Scorer};
+use crate::config::{Decode, Unit};
 use crate::corpus::{Document, Entity, Tag};
-use crate::encode::{Batch, Context, Encoded, Example, TagSet, Words, group, words_of};
+use crate::encode::{
+    Batch, Context, Encoded, Example, FeatureFile, TagSet, Words, group, words_of,
+};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Network, Pass, PathScores};
+use crate::model::PathScores;
 use crate::monitor::{Event, Monitor};
-
-/// A network on any backend.
-pub trait Scorer: Send + Sync {
-    /// How many subwords to put in a batch.
-    fn batch_subwords(&self) -> usize;
-
-    /// `[positions, tags]` in row order.
-    fn score(&self, batch: Batch) -> Vec<f32>;
-
-    fn crf_scores(&self, tags: &TagSet) -> Option<PathScores>;
-}
-
-impl<B: Kernels> Scorer for Network<B> {
-    fn batch_subwords(&self) -> usize {
-        // On a CPU, a larger batch only pushes the hidden states out of the cache.
-        if B::IS_GPU { 8192 } else { 1200 }
-    }
-
-    fn score(&self, mut batch: Batch) -> Vec<f32> {
-        if B::IS_GPU {
-            batch.fill_to(bucket);
-        }
-        let pass = Pass::new(&batch, &self.config, Precision::F32, None, &self.device());
-        let scores = self.forward(&pass);
-        let [_, tags] = scores.dims();
-        let mut scores = to_host(scores);
-        scores.truncate(batch.positions.len() * tags);
-        scores
-    }
-
-    fn crf_scores(&self, tags: &TagSet) -> Option<PathScores> {
-        self.crf.as_ref().map(|crf| crf.path_scores(tags))
-    }
-}
 
 /// Documents made ready for a model, once however often they are tagged.
 #[derive(Debug)]
@@ -62,14 +31,19 @@ impl Tagging {
     }
 
     pub fn of_words(blueprint: &Blueprint, documents: &[Words], context: Context) -> Result<Self> {
-        let encoded = blueprint.subworder.encode(documents, context.room)?;
+        let encoded = blueprint.encode(documents, &context)?;
         Ok(Self {
             examples: context.examples(&encoded),
             encoded,
-            tags: blueprint.tags.clone(),
-            unit: blueprint.manifest.crf_over,
-            decode: blueprint.manifest.decode,
+            tags: blueprint.design.tags.clone(),
+            unit: blueprint.design.model.crf_over,
+            decode: blueprint.design.model.decode,
         })
+    }
+
+    pub fn with_features(mut self, features: Option<Arc<FeatureFile>>) -> Self {
+        self.encoded.features = features;
+        self
     }
 
     /// Each sentence's tags.
@@ -112,16 +86,29 @@ impl Tagging {
         Ok(sentences.collect())
     }
 
+    /// In the order of their positions, with progress reported.
+    pub fn batches(
+        &self,
+        subwords: usize,
+        monitor: &Monitor,
+    ) -> impl Iterator<Item = Result<Batch>> {
+        let length = |example: &Example| example.length(&self.encoded);
+        group(&self.examples, subwords, length)
+            .into_iter()
+            .map(|examples| {
+                monitor.check_stop()?;
+                let (done, total) = (examples[0].supervised.start, self.encoded.word_count());
+                monitor.emit(Event::Tagging { done, total });
+                Batch::new(&self.encoded, examples, self.unit).with_features(&self.encoded)
+            })
+    }
+
     /// `[positions, tags]` for the whole corpus. Examples come in order and supervise each
     /// position once, so their scores need only be put end to end.
     pub fn scores(&self, network: &dyn Scorer, monitor: &Monitor) -> Result<Vec<f32>> {
         let mut scores = Vec::new();
-        let length = |example: &Example| example.length(&self.encoded);
-        for examples in group(&self.examples, network.batch_subwords(), length) {
-            monitor.check_stop()?;
-            let (done, total) = (examples[0].supervised.start, self.encoded.word_count());
-            monitor.emit(Event::Tagging { done, total });
-            scores.extend(network.score(Batch::new(&self.encoded, examples, self.unit)));
+        for batch in self.batches(network.batch_subwords(), monitor) {
+            scores.extend(network.score(batch?));
         }
         if !scores.iter().all(|score| score.is_finite()) {
             let error = Error::new(

@@ -5,7 +5,10 @@ use crate::backend::testing::{assert_close, on_every_backend, tolerance};
 use crate::corpus::Corpus;
 use crate::testing::{Tiny, corpus, fixture_corpus};
 
-on_every_backend!(logits_match_pytorch_packed_and_alone);
+on_every_backend!(
+    logits_match_pytorch_packed_and_alone,
+    pooling_and_frozen_features_match_pytorch
+);
 
 fn scores(tiny: &Tiny, network: &dyn Scorer, documents: &[Document]) -> Vec<f32> {
     let tagging = Tagging::new(&tiny.blueprint, documents).unwrap();
@@ -31,7 +34,7 @@ fn is_well_formed(tags: &[Tag]) -> bool {
 
 fn logits_match_pytorch_packed_and_alone<B: Kernels>(device: &B::Device) {
     let corpus = fixture_corpus();
-    for head in Tiny::HEADS {
+    for head in Tiny::ALL {
         let tiny = Tiny::new(head, &[]);
         let network = tiny.network::<B>(device);
         let expected = tiny
@@ -50,6 +53,85 @@ fn logits_match_pytorch_packed_and_alone<B: Kernels>(device: &B::Device) {
             &expected,
             tolerance::<B>(device),
         );
+    }
+}
+
+fn pooling_and_frozen_features_match_pytorch<B: Kernels>(device: &B::Device) {
+    let corpus = fixture_corpus();
+    let check = |tiny: &Tiny, name: &str, found: Vec<f32>| {
+        let shape = [corpus.word_count(), found.len() / corpus.word_count()];
+        assert_close(
+            name,
+            &found,
+            &tiny.expected().read(name, &shape).unwrap(),
+            tolerance::<B>(device),
+        );
+    };
+    for pooling in ["last", "mean"] {
+        let tiny = Tiny::new("bert", &[&format!("model.pooling={pooling}")]);
+        check(
+            &tiny,
+            &format!("logits.{pooling}"),
+            scores(&tiny, &tiny.network::<B>(device), &corpus.documents),
+        );
+    }
+    for layers in ["mean", "last-four"] {
+        let tiny = Tiny::new(
+            "bert",
+            &["model.kind=features", &format!("model.layers={layers}")],
+        );
+        let weights = open_weights(&tiny.files, Kind::Features).unwrap();
+        let frozen = Frozen::load(Loader::<B>::new(&weights, device), &tiny.blueprint.design)
+            .unwrap()
+            .unwrap();
+        let (tagging, monitor) = (
+            Tagging::new(&tiny.blueprint, &corpus.documents).unwrap(),
+            Monitor::silent(),
+        );
+        let batches = tagging.batches(500, &monitor);
+        let found: Vec<f32> = batches
+            .flat_map(|batch| crate::backend::to_host(frozen.features(&batch.unwrap())))
+            .collect();
+        assert_eq!(
+            found.len(),
+            corpus.word_count() * tiny.blueprint.design.feature_width()
+        );
+        check(&tiny, &format!("features.{layers}"), found);
+    }
+}
+
+#[test]
+fn every_form_of_weights_gives_the_same_scores() {
+    let corpus = fixture_corpus();
+    for (form, tolerance) in [
+        ("old", 1e-4),
+        ("legacy", 1e-4),
+        ("sharded", 1e-4),
+        ("half", 2e-2),
+    ] {
+        let mut tiny = Tiny::new("bert", &[]);
+        let expected = tiny
+            .expected()
+            .read("logits", &[corpus.word_count(), 9])
+            .unwrap();
+        tiny.files =
+            ModelFiles::local(&crate::testing::fixture(&format!("bert-{form}")), &[]).unwrap();
+        let found = scores(
+            &tiny,
+            &tiny.network::<Flex>(&Default::default()),
+            &corpus.documents,
+        );
+        assert_close(form, &found, &expected, tolerance);
+    }
+}
+
+#[test]
+fn a_table_of_positions_is_used_to_its_end_and_no_further() {
+    let long = corpus(&["the"; 1500].join(" "));
+    for name in ["bert", "roberta"] {
+        let tiny = Tiny::new(name, &[]);
+        assert_eq!(tiny.blueprint.context().unwrap().room, 510);
+        assert_eq!(tags(&tiny, &long).concat().len(), 1500);
     }
 }
 

@@ -18,6 +18,8 @@ const LOCK: &str = ".lock";
 /// There while the run is unfinished.
 const SETTINGS: &str = "unfinished.json";
 const CHECKPOINT: &str = "checkpoint.safetensors";
+/// A frozen encoder's features for the training data, and for dev.
+const FEATURES: [&str; 2] = ["train.features", "dev.features"];
 /// There once it is finished.
 const RECORD: &str = "run.json";
 
@@ -134,6 +136,10 @@ impl RunFolder {
         self.path.join(CHECKPOINT)
     }
 
+    pub(super) fn features(&self) -> [PathBuf; 2] {
+        FEATURES.map(|file| self.path.join(file))
+    }
+
     pub(super) fn save_settings(&self, config: &Config) -> Result<()> {
         let settings = Settings {
             format_version: FORMAT_VERSION,
@@ -155,7 +161,8 @@ impl RunFolder {
 
     pub(super) fn remove_working_files(&self) -> Result<()> {
         let partial = format!("{CHECKPOINT}{}", files::PARTIAL);
-        for path in [CHECKPOINT, &partial, SETTINGS].map(|file| self.path.join(file)) {
+        for file in FEATURES.into_iter().chain([CHECKPOINT, &partial, SETTINGS]) {
+            let path = self.path.join(file);
             if path.exists() {
                 fs::remove_file(&path).map_err(|cause| Error::io("cannot remove", &path, cause))?;
             }
@@ -168,7 +175,7 @@ impl RunFolder {
 impl Drop for RunFolder {
     fn drop(&mut self) {
         if self.created && !self.checkpoint().exists() && !self.path.join(RECORD).exists() {
-            for file in [SETTINGS, LOCK] {
+            for file in FEATURES.into_iter().chain([SETTINGS, LOCK]) {
                 fs::remove_file(self.path.join(file)).ok();
             }
             fs::remove_dir(&self.path).ok();

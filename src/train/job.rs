@@ -19,15 +19,15 @@ use burn::train::renderer::{
 use burn::train::{Learner, SupervisedTraining, TrainingStrategy};
 
 use super::checkpoint::{Checkpoint, Progress};
-use super::optimizer::AdamW;
+use super::optimizer::Descent;
 use super::plan::Plan;
 use super::schedule::RateSchedule;
 use super::step::Validation;
 use super::strategy::Strategy;
-use super::{Run, preflight};
+use super::{Run, features, preflight};
 use crate::backend::{Job, Kernels};
 use crate::error::Result;
-use crate::model::{Loader, Network, Start};
+use crate::model::{Frozen, Loader, Network, Start};
 use crate::seed::Seed;
 use crate::tagger::{Tagging, open_weights};
 
@@ -36,31 +36,33 @@ pub struct Training {
     pub checkpoint: Option<Checkpoint>,
 }
 
+/// The network, and any frozen encoder below it.
+type Loaded<B> = (Network<Autodiff<B>>, Option<Frozen<B>>);
+
 impl Training {
-    fn load_network<B: Kernels>(&self, device: &B::Device) -> Result<Network<Autodiff<B>>> {
+    fn load<B: Kernels>(&self, device: &B::Device) -> Result<Loaded<B>> {
         let Run {
             config,
             blueprint,
             encoder_files,
             ..
         } = &*self.run;
-        let load = |files, start| {
-            let loader = Loader::new(files, device);
-            Network::load(
-                loader,
-                &blueprint.encoder,
-                config.model.head,
-                &blueprint.tags,
-                start,
-            )
+        let pretrained = match encoder_files {
+            Some(files) => open_weights(files, config.model.kind)?,
+            None => Vec::new(),
         };
-        match &self.checkpoint {
-            Some(checkpoint) => load(slice::from_ref(&checkpoint.tensors), Start::Trained),
-            None => {
-                let seed = Seed::new(config.seed).named("weights");
-                load(&open_weights(encoder_files)?, Start::Pretrained(seed))
-            }
-        }
+        let (files, start) = match &self.checkpoint {
+            Some(checkpoint) => (slice::from_ref(&checkpoint.tensors), Start::Trained),
+            None => (
+                &pretrained[..],
+                Start::Pretrained(Seed::new(config.seed).named("weights")),
+            ),
+        };
+        let network = Network::load(Loader::new(files, device), &blueprint.design, start)?;
+        Ok((
+            network,
+            Frozen::load(Loader::new(&pretrained, device), &blueprint.design)?,
+        ))
     }
 }
 
@@ -68,38 +70,48 @@ impl Job for Training {
     type Output = Progress;
 
     fn run<B: Kernels>(self, device: &B::Device) -> Result<Progress> {
+        let run = &*self.run;
         let Run {
             config,
-            blueprint,
             data,
             monitor,
             ..
-        } = &*self.run;
-        let documents: Vec<_> = data
-            .training(config)
-            .flat_map(|corpus| &corpus.documents)
-            .collect();
-        let plan = Plan::new(config, blueprint, &documents)?;
+        } = run;
+        let (network, frozen) = self.load::<B>(device)?;
+        let fixed = frozen
+            .as_ref()
+            .map_or(0, |frozen| features::values_to_store(run, frozen));
+        preflight::check_disk(run, network.num_params(), fixed)?;
+        let (blueprint, [train_features, dev_features]) = match &frozen {
+            Some(frozen) => (
+                &run.blueprint.without_subwords(),
+                features::compute(run, frozen, self.checkpoint.is_some())?,
+            ),
+            None => (&run.blueprint, [None, None]),
+        };
+        let plan = Plan::new(config, blueprint, &run.documents(), train_features)?;
         let dev = data
             .held_out_dev(config)
             .map(|dev| Tagging::new(blueprint, &dev.documents));
         let dev = dev.transpose()?.map(|tagging| Validation {
-            tagging: Arc::new(tagging),
+            tagging: Arc::new(tagging.with_features(dev_features)),
             monitor: monitor.clone(),
         });
 
-        let network = self.load_network::<B>(device)?;
-        let hardest = preflight::hardest_batches(&self.run, &plan);
-        preflight::check_disk(&self.run, network.num_params())?;
-        if !B::IS_GPU {
-            preflight::check_memory(&blueprint.encoder, network.num_params(), &hardest)?;
+        let hardest = preflight::hardest_batches(run, &plan);
+        if let Some(encoder) = blueprint
+            .design
+            .outline()
+            .filter(|_| !B::IS_GPU && frozen.is_none())
+        {
+            preflight::check_memory(encoder, network.num_params(), &hardest)?;
         }
         let saved = self
             .checkpoint
             .as_ref()
             .map(|saved| (&saved.tensors, saved.progress.steps_done));
-        let optimizer = AdamW::new(network.valid().parameters(), &config.train, saved)?;
-        preflight::try_batches(&network, hardest);
+        let optimizer = Descent::new(network.valid().parameters(), &config.train, saved)?;
+        preflight::try_batches(&network, hardest)?;
 
         let progress = self
             .checkpoint
@@ -115,6 +127,7 @@ impl Job for Training {
             run: self.run.clone(),
             epochs: plan.epochs,
             optimizer: optimizer.clone(),
+            frozen: frozen.map(|frozen| frozen.tensors).unwrap_or_default(),
             outcome: Mutex::new(Ok(progress)),
         });
         SupervisedTraining::new(

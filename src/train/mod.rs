@@ -1,12 +1,15 @@
-//! Fine-tuning, from settings to a finished run's folder.
+//! Training, from settings to a finished run's folder.
 
+mod baseline;
 mod checkpoint;
 mod data;
+mod features;
 mod folder;
 mod job;
 mod optimizer;
 mod plan;
 mod preflight;
+mod prepare;
 mod record;
 mod schedule;
 mod step;
@@ -22,14 +25,13 @@ use std::sync::Arc;
 
 use crate::backend::Device;
 use crate::config::{Config, Precision};
-use crate::corpus::{Corpus, summarize, write_predictions};
-use crate::encode::TagSet;
+use crate::corpus::{Corpus, Document, write_predictions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
-use crate::hub::{CONFIG, ModelFiles, TOKENIZER, WEIGHTS};
+use crate::hub::ModelFiles;
 use crate::monitor::Monitor;
 use crate::score::{Rule, Scores, score_corpus};
-use crate::tagger::{Blueprint, Manifest, Tagger};
+use crate::tagger::{Blueprint, Manifest, Tagger, main_file};
 use checkpoint::Checkpoint;
 use record::Identity;
 
@@ -38,7 +40,7 @@ struct Run {
     config: Config,
     identity: Identity,
     data: Data,
-    encoder_files: ModelFiles,
+    encoder_files: Option<ModelFiles>,
     blueprint: Blueprint,
     folder: RunFolder,
     monitor: Monitor,
@@ -72,14 +74,18 @@ pub fn train(
             .check_same(&run.identity, run.folder.path())?;
     }
     run.folder.save_settings(config)?;
-    let progress = device.run(job::Training {
-        run: run.clone(),
-        checkpoint,
-    })?;
+    let progress = match checkpoint {
+        _ if config.model.kind.is_neural() => device.run(job::Training {
+            run: run.clone(),
+            checkpoint,
+        })?,
+        Some(fitted) => fitted.progress,
+        None => device.enter(|| baseline::fit(&run))?,
+    };
 
     // Scoring what was saved, not what is in memory, makes these the figures that `evaluate` gives.
     let saved = ModelFiles::local(run.folder.path(), &[])?;
-    let tagger = Tagger::from_files(&saved, device)?;
+    let tagger = Tagger::from_files(&saved, Manifest::read(&saved)?, device)?;
     let dev = run
         .data
         .held_out_dev(config)
@@ -90,7 +96,7 @@ pub fn train(
         .test
         .as_ref()
         .map(|test| run.evaluate(&tagger, test, "test"));
-    let weights_hash = saved.checked_hash(WEIGHTS)?;
+    let weights_hash = saved.checked_hash(main_file(config.model.kind))?;
     let record = Record::new(
         &run.identity,
         progress,
@@ -104,41 +110,10 @@ pub fn train(
 }
 
 impl Run {
-    fn prepare(config: &Config, data: Data, folder: RunFolder, monitor: &Monitor) -> Result<Self> {
-        let types = data
-            .training(config)
-            .flat_map(|corpus| corpus.entity_counts().into_keys());
-        let tags = TagSet::of_types(types.collect::<std::collections::BTreeSet<_>>());
-        // The small files come first, so that an unsupported model is refused before its download.
-        let name = &config.model.encoder;
-        let described = ModelFiles::find(name, &[CONFIG], monitor)?;
-        crate::model::EncoderConfig::read(&described.path(CONFIG))?;
-        let encoder_files = ModelFiles::find(name, &[CONFIG, TOKENIZER, WEIGHTS], monitor)?;
-        let manifest = Manifest::new(config, &tags, data.splitter.clone());
-        let mut blueprint = Blueprint::read(&encoder_files, manifest)?;
-        let limit = blueprint.encoder.max_position_embeddings;
-        for (_, corpus) in data.splits() {
-            let too_long = blueprint.subworder.long_documents(corpus, limit)?;
-            summarize(&too_long)
-                .iter()
-                .for_each(|warning| monitor.warn(warning));
-        }
-        if let Some(rate) = config.model.dropout {
-            blueprint.encoder.classifier_dropout = rate as f32;
-        }
-        if blueprint.encoder.attention_dropout > 0.0 {
-            monitor
-                .warn("the encoder's config.json asks for attention_dropout, which is not applied");
-        }
-        Ok(Self {
-            config: config.clone(),
-            identity: Identity::new(config, &data, &encoder_files)?,
-            data,
-            encoder_files,
-            blueprint,
-            folder,
-            monitor: monitor.clone(),
-        })
+    /// What is trained on.
+    fn documents(&self) -> Vec<&Document> {
+        let corpora = self.data.training(&self.config);
+        corpora.flat_map(|corpus| &corpus.documents).collect()
     }
 
     fn evaluate(&self, tagger: &Tagger, corpus: &Corpus, split: &str) -> Result<Scores> {

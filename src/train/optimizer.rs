@@ -1,4 +1,4 @@
-//! AdamW with PyTorch's numerics, parameter groups, and clipping by the global norm.
+//! AdamW or plain SGD with PyTorch's numerics, parameter groups, and clipping by the global norm.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -9,7 +9,7 @@ use burn::optim::{GradientsParams, MultiGradientsParams, Optimizer};
 use burn::tensor::{Tensor, TensorData};
 
 use crate::backend::{AdamStep, Kernels, Moments};
-use crate::config::TrainConfig;
+use crate::config::{Method, TrainConfig};
 use crate::error::Result;
 use crate::model::{CRF_PREFIX, NamedTensor, Network, Parameter, WeightFile};
 
@@ -19,22 +19,25 @@ const MOMENT_PREFIXES: [&str; 2] = ["adamw.first.", "adamw.second."];
 /// Clones share their state, because the `Learner` keeps its optimizer to itself and a checkpoint
 /// has to read it.
 #[derive(Clone)]
-pub struct AdamW<B: Kernels>(Arc<Mutex<State<B>>>);
+pub struct Descent<B: Kernels>(Arc<Mutex<State<B>>>);
 
 struct State<B: Kernels> {
     slots: HashMap<ParamId, Slot<B>>,
     clip: Option<f64>,
     updates: usize,
+    /// What annealing has left of the scheduled rate.
+    rate_share: f64,
 }
 
 struct Slot<B: Kernels> {
     name: String,
     rate_factor: f64,
     weight_decay: f64,
-    moments: Moments<B>,
+    /// SGD has none.
+    moments: Option<Moments<B>>,
 }
 
-impl<B: Kernels> AdamW<B> {
+impl<B: Kernels> Descent<B> {
     /// `saved` is a checkpoint's tensors, and how many updates they have had.
     pub fn new(
         parameters: Vec<Parameter<B>>,
@@ -43,7 +46,7 @@ impl<B: Kernels> AdamW<B> {
     ) -> Result<Self> {
         let mut slots = HashMap::new();
         for Parameter { id, tensor } in parameters {
-            let [first, second] = MOMENT_PREFIXES.map(|prefix| -> Result<_> {
+            let moment = |prefix: &str| -> Result<_> {
                 let Some((file, _)) = saved else {
                     // Unlike `zeros_like`, this takes its memory now, so a shortage shows at the start.
                     return Ok(tensor.values.clone() * 0.0);
@@ -54,7 +57,14 @@ impl<B: Kernels> AdamW<B> {
                     TensorData::new(values, shape),
                     &tensor.values.device(),
                 ))
-            });
+            };
+            let moments = match config.optimizer {
+                Method::Adamw => Some(Moments {
+                    first: moment(MOMENT_PREFIXES[0])?,
+                    second: moment(MOMENT_PREFIXES[1])?,
+                }),
+                Method::Sgd => None,
+            };
             // Biases and norms are the vectors. They and the CRF do not decay.
             let is_crf = tensor.name.starts_with(CRF_PREFIX);
             let decays = tensor.shape.len() > 1 && !is_crf;
@@ -66,10 +76,7 @@ impl<B: Kernels> AdamW<B> {
                     1.0
                 },
                 weight_decay: if decays { config.weight_decay } else { 0.0 },
-                moments: Moments {
-                    first: first?,
-                    second: second?,
-                },
+                moments,
             };
             slots.insert(id, slot);
         }
@@ -78,6 +85,7 @@ impl<B: Kernels> AdamW<B> {
             slots,
             clip: config.clip,
             updates,
+            rate_share: 1.0,
         }))))
     }
 
@@ -85,10 +93,17 @@ impl<B: Kernels> AdamW<B> {
         self.0.lock().expect("a panic in a step ends the run")
     }
 
+    pub fn anneal_to(&self, share: f64) {
+        self.state().rate_share = share;
+    }
+
     pub fn tensors(&self) -> Vec<NamedTensor<B>> {
         let state = self.state();
         let tensors = state.slots.values().flat_map(|slot| {
-            let moments = [&slot.moments.first, &slot.moments.second];
+            let moments = slot
+                .moments
+                .iter()
+                .flat_map(|both| [&both.first, &both.second]);
             MOMENT_PREFIXES
                 .into_iter()
                 .zip(moments)
@@ -102,7 +117,7 @@ impl<B: Kernels> AdamW<B> {
     }
 }
 
-impl<B: Kernels> Optimizer<Network<Autodiff<B>>, Autodiff<B>> for AdamW<B> {
+impl<B: Kernels> Optimizer<Network<Autodiff<B>>, Autodiff<B>> for Descent<B> {
     /// Checkpoints hold [`Self::tensors`] instead, since the format of Burn's records moves.
     type Record = ();
 
@@ -187,17 +202,23 @@ impl<B: Kernels> ModuleMapper<Autodiff<B>> for Update<'_, B> {
             .slots
             .remove(&id)
             .expect("every parameter has a slot");
-        let step = AdamStep::new(
-            self.rate * slot.rate_factor,
-            slot.weight_decay,
-            self.state.updates,
-        );
+        let rate = self.rate * self.state.rate_share * slot.rate_factor;
+        let step = AdamStep::new(rate, slot.weight_decay, self.state.updates);
         let weights = parameter.into_value().inner();
         let shape = weights.dims();
-        let (weights, grad) = (weights.reshape([-1]), grad.reshape([-1]));
-        let (weights, moments) =
-            B::adamw(weights, grad, self.grad_scale.clone(), slot.moments, step);
-        slot.moments = moments;
+        let (weights, grad, grad_scale) = (
+            weights.reshape([-1]),
+            grad.reshape([-1]),
+            self.grad_scale.clone(),
+        );
+        let weights = match slot.moments.take() {
+            Some(moments) => {
+                let (weights, moments) = B::adamw(weights, grad, grad_scale, moments, step);
+                slot.moments = Some(moments);
+                weights
+            }
+            None => B::descend(weights, grad, step.shrink, grad_scale * rate),
+        };
         self.state.slots.insert(id, slot);
         Param::initialized(
             id,

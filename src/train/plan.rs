@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use rand::seq::SliceRandom;
 
-use crate::config::{Config, Precision, StepSize, Unit};
+use crate::config::{Config, LossPer, Precision, StepSize, Unit};
 use crate::corpus::Document;
-use crate::encode::{Batch, Encoded, Example, group, words_of};
+use crate::encode::{Batch, Encoded, Example, FeatureFile, group, words_of};
 use crate::error::Result;
 use crate::model::Objective;
 use crate::seed::Seed;
@@ -22,6 +22,7 @@ pub struct TrainingSet {
     unit: Unit,
     pub precision: Precision,
     pub max_batch_subwords: usize,
+    loss_per: LossPer,
 }
 
 /// The work of one optimizer step.
@@ -59,10 +60,24 @@ impl Step {
         self.examples.iter().map(|&at| self.length(at)).sum()
     }
 
-    pub fn micro_batches(&self) -> impl Iterator<Item = Batch> {
+    /// What the summed loss is divided by.
+    pub fn divisor(&self) -> f32 {
+        let sentences = |&at: &usize| {
+            self.set
+                .encoded
+                .sentences_in(&self.set.examples[at].supervised)
+                .len()
+        };
+        match self.set.loss_per {
+            LossPer::Word => self.words as f32,
+            LossPer::Sentence => self.examples.iter().map(sentences).sum::<usize>() as f32,
+        }
+    }
+
+    pub fn micro_batches(&self) -> impl Iterator<Item = Result<Batch>> {
         self.groups().into_iter().map(|group| {
             let examples = group.iter().map(|&at| &self.set.examples[at]);
-            Batch::new(&self.set.encoded, examples, self.set.unit)
+            Batch::new(&self.set.encoded, examples, self.set.unit).with_features(&self.set.encoded)
         })
     }
 }
@@ -75,24 +90,29 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(config: &Config, blueprint: &Blueprint, documents: &[&Document]) -> Result<Self> {
+    pub fn new(
+        config: &Config,
+        blueprint: &Blueprint,
+        documents: &[&Document],
+        features: Option<Arc<FeatureFile>>,
+    ) -> Result<Self> {
         let context = blueprint.context()?;
-        let encoded = blueprint
-            .subworder
-            .encode(&words_of(documents.iter().copied()), context.room)?;
+        let mut encoded = blueprint.encode(&words_of(documents.iter().copied()), &context)?;
+        encoded.features = features;
         let sentences = documents.iter().flat_map(|document| &document.sentences);
         let unit = config.model.crf_over;
         let set = Arc::new(TrainingSet {
             examples: context.examples(&encoded),
             objective: Objective {
-                tags: blueprint.tags.clone(),
-                gold: blueprint.tags.gold(sentences, &encoded, unit),
+                tags: blueprint.design.tags.clone(),
+                gold: blueprint.design.tags.gold(sentences, &encoded, unit),
                 label_smoothing: config.train.label_smoothing as f32,
             },
             encoded,
             unit,
             precision: config.train.precision,
             max_batch_subwords: config.train.max_batch_subwords,
+            loss_per: config.train.loss_per,
         });
 
         let seed = Seed::new(config.seed);

@@ -11,22 +11,20 @@ use super::Run;
 use super::plan::{Plan, Step};
 use crate::backend::{Kernels, to_host};
 use crate::error::{Error, ErrorKind, Result};
-use crate::hub::WEIGHTS;
-use crate::model::{EncoderConfig, Network};
+use crate::model::{Network, Outline};
 
 const VALUE_BYTES: u64 = size_of::<f32>() as u64;
 
-/// At its fullest the folder has the model, a checkpoint of three times its size, and the next
-/// checkpoint beside that.
-pub fn check_disk(run: &Run, parameters: usize) -> Result<()> {
+/// At its fullest the folder has the model, a checkpoint of up to three times its size, and the
+/// next checkpoint beside that. `fixed` values are written once: features and frozen weights.
+pub fn check_disk(run: &Run, parameters: usize, fixed: usize) -> Result<()> {
     let folder = run.folder.path();
-    let saved = [run.folder.checkpoint(), folder.join(WEIGHTS)];
+    let saved = fs::read_dir(folder).into_iter().flatten().flatten();
     let saved: u64 = saved
-        .iter()
-        .flat_map(fs::metadata)
+        .flat_map(|entry| entry.metadata())
         .map(|file| file.len())
         .sum();
-    let needed = (7 * VALUE_BYTES * parameters as u64).saturating_sub(saved);
+    let needed = (VALUE_BYTES * (7 * parameters + fixed) as u64).saturating_sub(saved);
     match fs4::available_space(folder) {
         Ok(free) if free < needed => {
             let (folder, needed, free) = (folder.display(), HumanBytes(needed), HumanBytes(free));
@@ -52,9 +50,8 @@ pub fn hardest_batches(run: &Run, plan: &Plan) -> Vec<Step> {
 
 /// The system kills a process that outgrows its memory, with no chance of a message, so on a CPU
 /// a lower bound is checked first.
-pub fn check_memory(config: &EncoderConfig, parameters: usize, batches: &[Step]) -> Result<()> {
-    let (width, layers) = (config.hidden_size, config.num_hidden_layers);
-    let layer_values = 8 * width + 3 * config.intermediate_size;
+pub fn check_memory(encoder: &Outline, parameters: usize, batches: &[Step]) -> Result<()> {
+    let (width, layers, layer_values) = (encoder.width, encoder.layers, encoder.kept_values);
     let held = batches.iter().map(|step| match step.subwords() {
         subwords if subwords > step.set.max_batch_subwords => {
             subwords * (layer_values + layers * width)
@@ -79,8 +76,9 @@ pub fn check_memory(config: &EncoderConfig, parameters: usize, batches: &[Step])
 }
 
 /// Computes and discards their gradients, so that a device that cannot hold them fails now.
-pub fn try_batches<B: Kernels>(network: &Network<Autodiff<B>>, batches: Vec<Step>) {
+pub fn try_batches<B: Kernels>(network: &Network<Autodiff<B>>, batches: Vec<Step>) -> Result<()> {
     for step in batches {
-        to_host(network.step(step).item.0);
+        to_host(network.step(step).item.0?);
     }
+    Ok(())
 }

@@ -11,7 +11,8 @@ use super::checkpoint::Progress;
 use crate::backend::Device;
 use crate::config::{Config, flatten};
 use crate::error::{Error, ErrorKind, Result};
-use crate::hub::{CONFIG, ModelFiles, TOKENIZER, WEIGHTS};
+use crate::files;
+use crate::hub::{CONFIG, ModelFiles};
 use crate::score::Scores;
 
 /// Of a run's settings, checkpoint and record.
@@ -27,6 +28,7 @@ fn is_incidental(key: &str) -> bool {
         Some(name) => !["dev_share", "train_on_dev"].contains(&name),
         None => [
             "model.encoder",
+            "model.vectors",
             "train.max_batch_subwords",
             "train.checkpoint_minutes",
         ]
@@ -40,7 +42,8 @@ pub struct Identity {
     numerics_version: u32,
     /// By split.
     data: BTreeMap<String, SplitFacts>,
-    encoder: EncoderFacts,
+    encoder: Option<EncoderFacts>,
+    vectors_sha256: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -59,8 +62,26 @@ struct EncoderFacts {
     sha256: BTreeMap<String, String>,
 }
 
+impl EncoderFacts {
+    fn new(files: &ModelFiles) -> Result<Self> {
+        let names = [
+            vec![CONFIG.to_owned()],
+            files.tokenizer_files()?,
+            files.weight_files()?,
+        ]
+        .concat();
+        let hashes = names
+            .into_iter()
+            .map(|name| Ok((name.clone(), files.checked_hash(&name)?)));
+        Ok(Self {
+            revision: files.revision.clone(),
+            sha256: hashes.collect::<Result<_>>()?,
+        })
+    }
+}
+
 impl Identity {
-    pub fn new(config: &Config, data: &Data, encoder: &ModelFiles) -> Result<Self> {
+    pub fn new(config: &Config, data: &Data, encoder: Option<&ModelFiles>) -> Result<Self> {
         let data = data.splits().map(|(split, corpus)| {
             let facts = SplitFacts {
                 sha256: corpus.fingerprint(),
@@ -70,16 +91,17 @@ impl Identity {
             };
             (split.to_owned(), facts)
         });
-        let hashes = [CONFIG, TOKENIZER, WEIGHTS]
-            .map(|file| Ok((file.to_owned(), encoder.checked_hash(file)?)));
         Ok(Self {
             config: config.clone(),
             numerics_version: NUMERICS_VERSION,
             data: data.collect(),
-            encoder: EncoderFacts {
-                revision: encoder.revision.clone(),
-                sha256: hashes.into_iter().collect::<Result<_>>()?,
-            },
+            encoder: encoder.map(EncoderFacts::new).transpose()?,
+            vectors_sha256: config
+                .model
+                .vectors
+                .as_deref()
+                .map(files::sha256)
+                .transpose()?,
         })
     }
 
@@ -96,7 +118,9 @@ impl Identity {
             let hash = self.data.get(split).map(|facts| short(&facts.sha256));
             facts.insert(format!("the hash of the {split} data"), hash.into());
         }
-        for (file, hash) in &self.encoder.sha256 {
+        let vectors = self.vectors_sha256.as_deref().map(short);
+        facts.insert("the hash of the word vectors".into(), vectors.into());
+        for (file, hash) in self.encoder.iter().flat_map(|encoder| &encoder.sha256) {
             facts.insert(format!("the hash of the encoder's {file}"), short(hash));
         }
         facts
@@ -131,6 +155,12 @@ pub struct EpochRecord {
 }
 
 impl EpochRecord {
+    /// `None` where dev cannot tell epochs apart, so that the last one is kept.
+    pub(super) fn dev_f1(&self) -> Option<f64> {
+        let dev = &self.dev.as_ref()?.overall;
+        (dev.gold > 0).then_some(dev.f1)
+    }
+
     pub(super) fn summary(&self, epochs: usize) -> String {
         let Self {
             epoch,

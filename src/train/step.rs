@@ -9,11 +9,11 @@ use burn::tensor::Tensor;
 use burn::train::{InferenceStep, ItemLazy, TrainOutput, TrainStep};
 
 use super::plan::Step;
-use crate::backend::{Kernels, Matrix, bucket, graph_lock};
+use crate::backend::{Kernels, Matrix, graph_lock};
 use crate::corpus::Tag;
 use crate::encode::Batch;
 use crate::error::Result;
-use crate::model::{Network, Pass};
+use crate::model::{Encoder, Feed, Network};
 use crate::monitor::Monitor;
 use crate::tagger::Tagging;
 
@@ -29,7 +29,7 @@ impl<T: Send> ItemLazy for Output<T> {
 impl<B: Kernels> TrainStep for Network<Autodiff<B>> {
     type Input = Step;
     /// The loss summed over the step's words: `[1]`.
-    type Output = Output<Tensor<B, 1>>;
+    type Output = Output<Result<Tensor<B, 1>>>;
 
     fn step(&self, step: Step) -> TrainOutput<Self::Output> {
         let _graph = graph_lock();
@@ -38,13 +38,13 @@ impl<B: Kernels> TrainStep for Network<Autodiff<B>> {
             step: &step,
             grads: GradientsAccumulator::new(),
         };
-        let losses = step
+        let losses: Result<Vec<_>> = step
             .micro_batches()
-            .map(|batch| backprop.run(batch))
+            .map(|batch| Ok(backprop.run(batch?)))
             .collect();
         TrainOutput {
             grads: backprop.grads.grads(),
-            item: Output(Tensor::cat(losses, 0).sum()),
+            item: Output(losses.map(|losses| Tensor::cat(losses, 0).sum())),
         }
     }
 }
@@ -60,57 +60,56 @@ impl<B: Kernels> Backprop<'_, B> {
     fn run(&mut self, mut batch: Batch) -> Tensor<B, 1> {
         let (network, set) = (self.network, &self.step.set);
         let is_long = batch.ids.len() > set.max_batch_subwords;
-        if B::IS_GPU {
-            batch.fill_to(bucket);
-        }
         let noise = Some(self.step.noise);
-        let pass = Pass::new(
-            &batch,
-            &network.config,
+        let feed = Feed::new(
+            &mut batch,
+            &network.design,
             set.precision,
             noise,
             &network.device(),
         );
-        if is_long {
-            return self.run_layer_by_layer(&batch, &pass);
+        if let Some(encoder) = network.encoder.as_ref().filter(|_| is_long) {
+            return self.run_layer_by_layer(encoder, &batch, &feed);
         }
-        let loss = set.objective.loss(network, network.forward(&pass), &batch);
-        self.backward(loss.clone() / self.step.words as f32, None);
+        let loss = set.objective.loss(network, network.forward(&feed), &batch);
+        self.backward(loss.clone() / self.step.divisor(), None);
         loss.inner()
     }
 
     /// Keeps only each layer's input, and computes the layer again on the way back. That costs a
     /// third more time, and about a tenth of the memory.
-    fn run_layer_by_layer(&mut self, batch: &Batch, pass: &Pass<B>) -> Tensor<B, 1> {
-        let network = self.network;
+    fn run_layer_by_layer(
+        &mut self,
+        encoder: &Encoder<Autodiff<B>>,
+        batch: &Batch,
+        feed: &Feed<B>,
+    ) -> Tensor<B, 1> {
+        let (network, pass) = (self.network, feed.pass());
         let track = |hidden: Matrix<B>| Matrix::<Autodiff<B>>::from_inner(hidden).require_grad();
-        let untracked = network.encoder.valid();
-        let mut hidden = untracked.embed(pass);
+        let untracked = encoder.valid();
+        let mut hidden = untracked.parts().embed(pass);
         let mut inputs = Vec::new();
-        for layer in &untracked.layers {
+        for number in 0..pass.layers {
             inputs.push(hidden.clone());
-            hidden = layer.forward(hidden, pass);
+            hidden = untracked.parts().layer(number, hidden, pass);
         }
 
         let hidden = track(hidden);
-        let loss =
-            self.step
-                .set
-                .objective
-                .loss(network, network.classify(hidden.clone(), pass), batch);
-        let mut grad = self.backward(loss.clone() / self.step.words as f32, Some(hidden));
+        let scores = network.classify(encoder, hidden.clone(), feed);
+        let loss = self.step.set.objective.loss(network, scores, batch);
+        let mut grad = self.backward(loss.clone() / self.step.divisor(), Some(hidden));
         // The gradient of Σ output × grad with respect to the output is `grad` itself.
         let onward = |output: Matrix<Autodiff<B>>, grad: Option<Matrix<B>>| {
             (output * Tensor::from_inner(grad.expect("the input was tracked"))).sum()
         };
-        for (layer, input) in network.encoder.layers.iter().zip(inputs).rev() {
+        for (number, input) in inputs.into_iter().enumerate().rev() {
             let input = track(input);
             grad = self.backward(
-                onward(layer.forward(input.clone(), pass), grad),
+                onward(encoder.parts().layer(number, input.clone(), pass), grad),
                 Some(input),
             );
         }
-        self.backward(onward(network.encoder.embed(pass), grad), None);
+        self.backward(onward(encoder.parts().embed(pass), grad), None);
         loss.inner()
     }
 

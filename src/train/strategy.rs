@@ -17,26 +17,29 @@ use burn::train::{
 
 use super::Run;
 use super::checkpoint::{Checkpoint, Progress};
-use super::optimizer::AdamW;
+use super::optimizer::Descent;
 use super::record::EpochRecord;
-use super::schedule::RateSchedule;
+use super::schedule::{RateSchedule, annealed_share};
 use crate::backend::{Kernels, to_host};
 use crate::config::Keep;
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::Network;
+use crate::model::{NamedTensor, Network};
 use crate::monitor::{Event, StepProgress};
 use crate::score::{Rule, Scores, score_corpus};
 
 /// Reading a loss makes the host wait for a GPU, so there the losses are read in groups.
 const GPU_STEPS_PER_READ: usize = 16;
 
-type Parts<B> = LearningComponentsMarker<Autodiff<B>, RateSchedule, Network<Autodiff<B>>, AdamW<B>>;
+type Parts<B> =
+    LearningComponentsMarker<Autodiff<B>, RateSchedule, Network<Autodiff<B>>, Descent<B>>;
 
 pub struct Strategy<B: Kernels> {
     pub run: Arc<Run>,
     /// Each epoch's steps.
     pub epochs: Vec<Range<usize>>,
-    pub optimizer: AdamW<B>,
+    pub optimizer: Descent<B>,
+    /// A frozen encoder's weights, which are saved with the model.
+    pub frozen: Vec<NamedTensor<B>>,
     /// Where the run starts from, and afterwards how it ended: `fit` cannot return an error.
     pub outcome: Mutex<Result<Progress>>,
 }
@@ -102,6 +105,9 @@ impl<B: Kernels> Loop<'_, B> {
                 ));
                 break;
             }
+            if !self.anneal() {
+                break;
+            }
             let trained = self.train_epoch();
             self.run.monitor.emit(Event::Finished);
             match trained.and_then(|()| self.score_dev()) {
@@ -116,6 +122,26 @@ impl<B: Kernels> Loop<'_, B> {
         Ok(self.progress)
     }
 
+    /// Sets the coming epoch's rate, and says whether it is still worth training with.
+    fn anneal(&self) -> bool {
+        let (train, epochs) = (&self.run.config.train, &self.progress.epochs);
+        let share = annealed_share(train, epochs);
+        self.strategy.optimizer.anneal_to(share);
+        let rate = share * train.lr;
+        let goes_on = share == 1.0 || rate >= train.min_lr;
+        if share < annealed_share(train, &epochs[..epochs.len().saturating_sub(1)]) {
+            let end = if goes_on {
+                ""
+            } else {
+                ", which is below train.min_lr, so training ends"
+            };
+            self.run
+                .monitor
+                .note(format!("The rate halves to {rate}{end}."));
+        }
+        goes_on
+    }
+
     /// Trains on what is left of the current epoch.
     fn train_epoch(&mut self) -> Result<()> {
         let Run {
@@ -128,9 +154,9 @@ impl<B: Kernels> Loop<'_, B> {
             self.progress.tally.words += step.words;
             self.learner.lr_step();
             let output = self.learner.train_step(step);
+            losses.push(output.item.0?);
             self.learner.optimizer_step(output.grads);
             self.progress.steps_done += 1;
-            losses.push(output.item.0);
 
             let stop = monitor.check_stop();
             let is_last = self.progress.steps_done == end;
@@ -210,9 +236,10 @@ impl<B: Kernels> Loop<'_, B> {
             .progress
             .epochs
             .iter()
-            .filter_map(dev_f1)
+            .filter_map(EpochRecord::dev_f1)
             .reduce(f64::max);
-        let falls_short = dev_f1(&record)
+        let falls_short = record
+            .dev_f1()
             .zip(best)
             .is_some_and(|(f1, best)| f1 <= best);
         if !falls_short || self.run.config.train.keep == Keep::Last {
@@ -247,9 +274,11 @@ impl<B: Kernels> Loop<'_, B> {
             ..
         } = self.progress;
         if kept_epoch > 0 && self.strategy.epochs[kept_epoch - 1].end == steps_done {
-            self.run
-                .blueprint
-                .save(&self.network(), self.run.folder.path())?;
+            self.run.blueprint.save(
+                self.network().tensors(),
+                &self.strategy.frozen,
+                self.run.folder.path(),
+            )?;
         }
         Ok(())
     }
@@ -291,10 +320,4 @@ impl<B: Kernels> Loop<'_, B> {
         );
         Error::new(ErrorKind::Diverged, message).with_hint("start a new run with a lower train.lr")
     }
-}
-
-/// `None` where dev cannot tell epochs apart, so that the last one is kept.
-fn dev_f1(epoch: &EpochRecord) -> Option<f64> {
-    let dev = &epoch.dev.as_ref()?.overall;
-    (dev.gold > 0).then_some(dev.f1)
 }

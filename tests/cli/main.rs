@@ -4,6 +4,7 @@ mod commands;
 mod data;
 #[cfg(unix)]
 mod interruption;
+mod models;
 mod predict;
 mod refusals;
 

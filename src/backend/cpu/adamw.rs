@@ -30,6 +30,18 @@ pub fn update(weights: &[f32], state: [&mut [f32]; 3], grad_scale: f32, step: Ad
     });
 }
 
+/// Plain gradient descent. It too writes the new weights over the gradient.
+pub fn descend(weights: &[f32], grad: &mut [f32], shrink: f32, step: f32) {
+    let tasks = weights
+        .par_chunks(VALUES_PER_TASK)
+        .zip(grad.par_chunks_mut(VALUES_PER_TASK));
+    tasks.for_each(|(weights, grad)| {
+        for (weight, slot) in weights.iter().zip(grad) {
+            *slot = weight * shrink - *slot * step;
+        }
+    });
+}
+
 #[inline(always)]
 fn update_chunk(
     weights: &[f32],

@@ -13,6 +13,7 @@ use super::simd::{LANES, exp, larger, largest, sum_of, sum_pairs, vectorized};
 use super::tile::{Left, multiply_into};
 use super::transpose::{copy_padded, transpose_padded};
 use crate::backend::reach::visible;
+use crate::backend::weight_dropout::WeightDropout;
 use crate::backend::{IMPOSSIBLE, Reach};
 
 /// The most keys that are scored at once.
@@ -28,6 +29,7 @@ struct Head {
     count: usize,
     width: usize,
     radius: usize,
+    dropout: Option<WeightDropout>,
 }
 
 impl Head {
@@ -40,6 +42,7 @@ impl Head {
                 count: reach.heads,
                 width: qkv.dims()[1] / 3 / reach.heads,
                 radius: reach.radius,
+                dropout: reach.dropout.clone(),
             })
         });
         heads.collect()
@@ -162,6 +165,21 @@ impl Head {
         scores
     }
 
+    /// Applies any dropout to a query's row of weights, or of their gradients.
+    #[inline(always)]
+    fn drop_some(&self, values: &mut [f32], query: usize, keys: &Range<usize>) {
+        if let Some(dropout) = &self.dropout {
+            let factors = dropout.factors(
+                self.number,
+                self.first_row + query,
+                self.first_row + keys.start,
+            );
+            for (value, factor) in values[..keys.len()].iter_mut().zip(factors) {
+                *value *= factor;
+            }
+        }
+    }
+
     #[inline(always)]
     fn forward(&self, qkv: &Dense, [output, log_sums]: [Target; 2], scratch: &mut Scratch) {
         let (stride, scale) = (self.padded_width(), self.scale());
@@ -192,6 +210,7 @@ impl Head {
                 }
                 sums[row] = sums[row] * fade + sum_of(scores, |weight| weight);
                 highest[row] = best;
+                self.drop_some(scores, row, &seen);
             }
             self.add_weighted(mixed, &rows, Left::rows(score_rows(scores)), values, &seen);
         }
@@ -272,10 +291,12 @@ impl Head {
                 let [grad, output] =
                     [grads, output].map(|rows| &rows.at(row, 0).values[..self.width]);
                 let mean = sum_pairs(grad, output, |grad, output| grad * output);
+                self.drop_some(slopes, row, &seen);
                 for (weight, slope) in self.masked(weights, row, &seen).iter_mut().zip(slopes) {
                     *weight = exp(weight.mul_add(scale, -log_sum));
                     *slope = *weight * (*slope - mean) * scale;
                 }
+                self.drop_some(weights, row, &seen);
             }
             let (weights, slopes) = (score_rows(weights), score_rows(slopes));
             self.add_weighted(query_grads, &rows, Left::rows(slopes), keys, &seen);

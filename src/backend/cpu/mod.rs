@@ -8,6 +8,7 @@ mod adamw;
 mod attention;
 mod buffer;
 mod chain;
+mod lstm;
 mod memory;
 mod norm;
 mod product;
@@ -23,7 +24,7 @@ use std::ops::Range;
 use burn::backend::Flex;
 use burn::tensor::{Int, Tensor};
 
-use super::kernels::{Attended, PathSums};
+use super::kernels::{Attended, PathSums, Recurred};
 use super::{AdamStep, Kernels, Matrix, Moments, Reach, portable};
 use crate::config::Precision;
 use buffer::Dense;
@@ -97,6 +98,46 @@ impl Kernels for Flex {
         chains: &[Range<usize>],
     ) -> PathSums<Self> {
         chain::sum_paths(&emissions.into(), &transitions.into(), chains)
+    }
+
+    fn recur(
+        inputs: [Matrix<Self>; 2],
+        weights: [Matrix<Self>; 2],
+        steps: &[usize],
+    ) -> [Recurred<Self>; 2] {
+        let ([first, second], weights) = (inputs, weights.map(Dense::from));
+        let run =
+            |inputs: Matrix<Self>, at: usize| lstm::forward(inputs.into(), &weights[at], steps);
+        rayon::join(|| run(first, 0), || run(second, 1)).into()
+    }
+
+    fn recur_backward(
+        recurred: [Recurred<Self>; 2],
+        weights: [Matrix<Self>; 2],
+        steps: &[usize],
+        grads: [Matrix<Self>; 2],
+    ) -> [Matrix<Self>; 2] {
+        let ([first, second], weights, grads) =
+            (recurred, weights.map(Dense::from), grads.map(Dense::from));
+        let run =
+            |recurred, at: usize| lstm::backward(recurred, &weights[at], steps, &grads[at]).into();
+        rayon::join(|| run(first, 0), || run(second, 1)).into()
+    }
+
+    fn descend(
+        weights: Tensor<Self, 1>,
+        grad: Tensor<Self, 1>,
+        shrink: f32,
+        step: Tensor<Self, 1>,
+    ) -> Tensor<Self, 1> {
+        let mut grad = Dense::from(grad);
+        adamw::descend(
+            Dense::from(weights).values(),
+            grad.values_mut(),
+            shrink,
+            step.into_scalar(),
+        );
+        grad.into()
     }
 
     fn sum_of_squares(values: Tensor<Self, 1>) -> Tensor<Self, 1> {

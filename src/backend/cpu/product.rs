@@ -28,7 +28,8 @@ struct Stored {
 
 impl Stored {
     fn new(matrix: Matrix<Flex>) -> Self {
-        let transposed = !matrix.clone().into_primitive().tensor().is_contiguous();
+        let is_dense = |matrix: Matrix<Flex>| matrix.into_primitive().tensor().is_contiguous();
+        let transposed = !is_dense(matrix.clone()) && is_dense(matrix.clone().transpose());
         let dense = if transposed {
             matrix.transpose()
         } else {

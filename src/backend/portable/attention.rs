@@ -73,6 +73,22 @@ impl<B: Backend> Tiles<B> {
         (before.clamp(0, 1) + after.clamp(0, 1)) * IMPOSSIBLE
     }
 
+    /// Applies any dropout to `[tiles, heads, tile, band]`, where the tiles' own rows are the queries,
+    /// or else the keys.
+    fn dropout(
+        &self,
+        reach: &Reach<B>,
+        own_are_queries: bool,
+    ) -> impl Fn(Tensor<B, 4>) -> Tensor<B, 4> {
+        let mask = reach.dropout.as_ref().map(|dropout| {
+            let mut draws = dropout.draws::<B>(&self.own.device());
+            draws.rotate_left(usize::from(!own_are_queries));
+            let [[own, _], [_, band]] = draws.map(|draws| self.gather(&draws, reach.heads));
+            dropout.mask(own + band.transpose())
+        });
+        move |weights| mask.iter().cloned().fold(weights, Tensor::mul)
+    }
+
     /// `[rows, heads × n]` to `[tiles, heads, tile, n]` and `[tiles, heads, band, n]`.
     fn gather(&self, source: &Matrix<B>, heads: usize) -> [Tensor<B, 4>; 2] {
         let count = self.band_numbers.dims()[0];
@@ -117,6 +133,7 @@ pub fn attend<B: Matmul>(qkv: Matrix<B>, reach: &Reach<B>, precision: Precision)
         let highest = scores.clone().detach().max_dim(3);
         let weights = (scores - highest.clone()).exp();
         let sums = weights.clone().sum_dim(3);
+        let weights = tiles.dropout(reach, true)(weights);
         outputs.push(product(weights, values, precision) / sums.clone());
         log_sums.push(sums.log() + highest);
     }
@@ -152,13 +169,15 @@ pub fn attend_backward<B: Matmul>(
         let bias = tiles.bias();
 
         let scores = times(&queries, band_keys.clone().transpose()) * scale + bias.clone();
-        let slopes = times(&grads, band_values.transpose()) - means;
+        let slopes = tiles.dropout(reach, true)(times(&grads, band_values.transpose())) - means;
         let query_grads = times(&((scores - log_sums).exp() * slopes * scale), band_keys);
 
         let scores = times(&keys, band_queries.clone().transpose()) * scale + bias;
         let weights = (scores - band_log_sums.transpose()).exp();
-        let slopes = times(&values, band_grads.clone().transpose()) - band_means.transpose();
-        let value_grads = times(&weights, band_grads);
+        let drop_some = tiles.dropout(reach, false);
+        let slopes =
+            drop_some(times(&values, band_grads.clone().transpose())) - band_means.transpose();
+        let value_grads = times(&drop_some(weights.clone()), band_grads);
         let key_grads = times(&(weights * slopes * scale), band_queries);
         Tensor::cat(vec![query_grads, key_grads, value_grads], 1)
     });

@@ -2,9 +2,11 @@
 
 mod attention;
 mod chain;
+mod lstm;
 
 pub use attention::{Tiles, attend, attend_backward};
 pub use chain::sum_paths;
+pub use lstm::{recur, recur_backward};
 
 use std::f32::consts::{FRAC_1_SQRT_2, TAU};
 

@@ -7,10 +7,10 @@ use burn::backend::NdArray;
 use serde_json::{Value, json};
 
 use crate::backend::to_host;
-use crate::config::Head;
+
 use crate::encode::TagSet;
 use crate::error::Result;
-use crate::model::{EncoderConfig, Loader, NamedTensor, Network, Start, WeightFile};
+use crate::model::{Design, EncoderConfig, Loader, NamedTensor, Network, Start, WeightFile};
 use crate::seed::Seed;
 use crate::testing::{Tiny, fixture};
 
@@ -34,13 +34,12 @@ fn load_changed(
         TagSet::of_types(["DRUG".to_owned()]),
         Start::Pretrained(Seed::new(seed)),
     );
-    Network::load(
-        Loader::new(&weights, &device),
-        &config,
-        Head::Crf,
-        &tags,
-        start,
-    )
+    let design = Design {
+        encoder: Some(config),
+        tags,
+        ..Tiny::new("crf", &[]).blueprint.design
+    };
+    Network::load(Loader::new(&weights, &device), &design, start)
 }
 
 #[track_caller]

@@ -1,3 +1,4 @@
 mod crf;
 mod loading;
+mod lstm;
 mod real;

@@ -11,9 +11,9 @@ use crate::backend::testing::{assert_close, largest, on_every_backend, tolerance
 use crate::backend::{Kernels, bucket, to_host};
 use crate::config::Precision;
 use crate::corpus::Corpus;
-use crate::model::Pass;
+use crate::model::Feed;
 use crate::testing::{Tiny, corpus, fixture_corpus};
-use crate::train::optimizer::AdamW;
+use crate::train::optimizer::Descent;
 use crate::train::plan::Plan;
 
 on_every_backend!(every_gradient_matches_pytorch);
@@ -26,6 +26,7 @@ fn plan(tiny: &Tiny, corpus: &Corpus) -> Plan {
         &tiny.config,
         &tiny.blueprint,
         &Vec::from_iter(&corpus.documents),
+        None,
     )
     .unwrap()
 }
@@ -45,13 +46,16 @@ fn first_step<B: Kernels>(tiny: &Tiny, corpus: &Corpus, device: &B::Device) -> O
             (parameter.tensor.shape, grad.unwrap()),
         )
     });
-    let loss = to_host(output.item.0.clone() / corpus.word_count() as f32);
+    let loss = to_host(output.item.0.clone().unwrap() / corpus.word_count() as f32);
     grads.chain([("loss".to_owned(), (vec![], loss))]).collect()
 }
 
 #[track_caller]
 fn assert_same(found: &Outcome, expected: &Outcome) {
-    for (name, (_, expected)) in expected {
+    for (name, (_, expected)) in expected
+        .iter()
+        .filter(|(name, _)| !name.ends_with("key.bias"))
+    {
         assert_close(name, &found[name].1, expected, 1e-4 * largest(expected));
     }
 }
@@ -59,7 +63,7 @@ fn assert_same(found: &Outcome, expected: &Outcome) {
 fn every_gradient_matches_pytorch<B: Kernels>(device: &B::Device) {
     // All documents packed together; each alone; and each alone with its layers recomputed.
     for budget in [2048, 250, 1] {
-        for head in Tiny::HEADS {
+        for head in Tiny::ALL {
             let tiny = Tiny::new(head, &[&format!("train.max_batch_subwords={budget}")]);
             let (mut found, expected) = (
                 first_step::<B>(&tiny, &fixture_corpus(), device),
@@ -83,13 +87,14 @@ fn every_gradient_matches_pytorch<B: Kernels>(device: &B::Device) {
             );
             for (name, (shape, grad)) in found {
                 let expected = expected.read(&format!("grad.{name}"), &shape).unwrap();
-                // Relative where the gradient is small, so that a missing one cannot pass.
-                assert_close(
-                    &name,
-                    &grad,
-                    &expected,
-                    tolerance * largest(&expected).min(1.0),
-                );
+                // Relative where the gradient is small, so that a missing one cannot pass. A bias on
+                // the keys shifts all of a query's scores alike, so its gradient is only rounding.
+                let scale = if name.ends_with("key.bias") {
+                    1.0
+                } else {
+                    largest(&expected).min(1.0)
+                };
+                assert_close(&name, &grad, &expected, tolerance * scale);
             }
         }
     }
@@ -101,19 +106,29 @@ fn dividing_a_step_changes_neither_gradient_nor_loss_even_with_dropout() {
         "Oslo/B-LOC won || Mira/B-PER {}",
         ["rain"; 39].join(" ")
     ));
-    for (head, unit) in [("softmax", "words"), ("crf", "words"), ("crf", "subwords")] {
+    for (head, unit) in [
+        ("softmax", "words"),
+        ("bert", "words"),
+        ("crf", "words"),
+        ("crf", "subwords"),
+    ] {
         let step = |budget: usize, rate: f32| {
             let changes = [
                 format!("train.max_batch_subwords={budget}"),
                 format!("model.crf_over={unit}"),
             ];
             let mut tiny = Tiny::new(head, &changes.each_ref().map(String::as_str));
-            let encoder = &mut tiny.blueprint.encoder;
-            (
-                encoder.embedding_dropout,
-                encoder.mlp_dropout,
-                encoder.classifier_dropout,
-            ) = (rate, rate, rate);
+            let encoder = tiny.blueprint.design.encoder.as_mut().unwrap();
+            for key in [
+                "embedding_dropout",
+                "mlp_dropout",
+                "attention_dropout",
+                "hidden_dropout_prob",
+                "attention_probs_dropout_prob",
+            ] {
+                encoder.file[key] = rate.into();
+            }
+            encoder.outline.classifier_dropout = rate;
             first_step::<Flex>(&tiny, &corpus, &Default::default())
         };
         let whole = step(2048, 0.2);
@@ -123,19 +138,47 @@ fn dividing_a_step_changes_neither_gradient_nor_loss_even_with_dropout() {
 }
 
 #[test]
+fn the_gradient_through_mean_pooling_matches_pytorch() {
+    let (tiny, name) = (
+        Tiny::new("bert", &["model.pooling=mean"]),
+        "bert.embeddings.LayerNorm.weight",
+    );
+    let (shape, found) = &first_step::<Flex>(&tiny, &fixture_corpus(), &Default::default())[name];
+    let expected = tiny
+        .expected()
+        .read(&format!("grad-mean.{name}"), shape)
+        .unwrap();
+    assert_close(name, found, &expected, 1e-4 * largest(&expected));
+}
+
+#[test]
+fn a_loss_per_sentence_scales_the_gradient_by_the_words_in_one() {
+    let corpus = corpus("Oslo/B-LOC won again | it rained || Ana/B-PER");
+    let [by_word, by_sentence] = ["word", "sentence"].map(|unit| {
+        let tiny = Tiny::new("crf", &[&format!("train.loss_per={unit}")]);
+        first_step::<Flex>(&tiny, &corpus, &Default::default())
+            .remove("classifier.bias")
+            .unwrap()
+            .1
+    });
+    let doubled: Vec<f32> = by_word.iter().map(|grad| 2.0 * grad).collect();
+    assert_close("gradient", &by_sentence, &doubled, 1e-5);
+}
+
+#[test]
 fn the_filler_that_a_gpu_gets_changes_no_loss() {
-    for head in Tiny::HEADS {
-        let tiny = Tiny::new(head, &[]);
+    for (head, pooling) in [("softmax", "first"), ("crf", "last"), ("roberta", "mean")] {
+        let tiny = Tiny::new(head, &[&format!("model.pooling={pooling}")]);
         let network = tiny.network::<Flex>(&Default::default());
         let step = plan(&tiny, &fixture_corpus()).steps.swap_remove(0);
-        let plain = step.micro_batches().next().unwrap();
+        let plain = step.micro_batches().next().unwrap().unwrap();
         let mut filled = plain.clone();
         filled.fill_to(bucket);
         assert!(filled.ids.len() > plain.ids.len() && filled.scored.len() > plain.scored.len());
-        let [plain, filled] = [plain, filled].map(|batch| {
-            let pass = Pass::new(
-                &batch,
-                &network.config,
+        let [plain, filled] = [plain, filled].map(|mut batch| {
+            let feed = Feed::new(
+                &mut batch,
+                &network.design,
                 Precision::F32,
                 None,
                 &Default::default(),
@@ -143,7 +186,7 @@ fn the_filler_that_a_gpu_gets_changes_no_loss() {
             to_host(
                 step.set
                     .objective
-                    .loss(&network, network.forward(&pass), &batch),
+                    .loss(&network, network.forward(&feed), &batch),
             )
         });
         assert_close(head, &filled, &plain, 1e-3);
@@ -176,7 +219,7 @@ fn each_epoch_has_every_word_once_in_a_new_order() {
             .iter()
             .flat_map(|step| step.micro_batches());
         batches
-            .flat_map(|batch| batch.positions)
+            .flat_map(|batch| batch.unwrap().positions)
             .collect::<Vec<usize>>()
     });
     let orders: Vec<_> = orders.collect();
@@ -200,7 +243,7 @@ fn the_norm_of_all_gradients_together_is_clipped() {
         let tiny = Tiny::new("crf", &[&format!("train.clip={clip}")]);
         let network = tiny.network::<Autodiff<Flex>>(&device);
         let mut optimizer =
-            AdamW::new(network.valid().parameters(), &tiny.config.train, None).unwrap();
+            Descent::new(network.valid().parameters(), &tiny.config.train, None).unwrap();
         let grads = network
             .step(plan(&tiny, &corpus).steps.swap_remove(0))
             .grads;

@@ -1,2 +1,4 @@
 mod gradients;
+mod kinds;
 mod runs;
+mod schedules;

@@ -36,7 +36,7 @@ fn data() -> Data {
     splits(fixture_corpus(), Some(fixture_corpus()))
 }
 
-fn cpu(threads: usize) -> Device {
+pub(super) fn cpu(threads: usize) -> Device {
     Device::open(DeviceChoice::Cpu, threads.try_into().ok()).unwrap()
 }
 
@@ -60,21 +60,21 @@ fn run(tiny: &Tiny, data: Data, folder: &Path) -> Result<Record> {
     run_with(tiny, data, folder, &cpu(2), &Monitor::silent())
 }
 
-fn stop_when(wanted: impl Fn(&Event) -> bool + Send + Sync + 'static) -> Monitor {
+pub(super) fn stop_when(wanted: impl Fn(&Event) -> bool + Send + Sync + 'static) -> Monitor {
     let stop = Arc::new(AtomicBool::new(false));
     Monitor::new(stop.clone(), move |event| {
         stop.fetch_or(wanted(&event), Ordering::Relaxed);
     })
 }
 
-fn stop_after(step: usize) -> Monitor {
+pub(super) fn stop_after(step: usize) -> Monitor {
     stop_when(
         move |event| matches!(event, Event::Step(progress) if progress.steps_done == step - 1),
     )
 }
 
 /// The record without what the clock and the device decide.
-fn repeatable(record: &Record) -> serde_json::Value {
+pub(super) fn repeatable(record: &Record) -> serde_json::Value {
     let mut record = record.clone();
     record
         .epochs
@@ -86,7 +86,7 @@ fn repeatable(record: &Record) -> serde_json::Value {
 }
 
 fn five_steps_match_pytorch(choice: DeviceChoice, tolerance: f32) {
-    for head in Tiny::HEADS {
+    for head in Tiny::ALL {
         let (tiny, folder) = (Tiny::new(head, &[]), tempdir().unwrap());
         let (data, device) = (
             Data {
@@ -116,6 +116,10 @@ fn five_steps_match_pytorch(choice: DeviceChoice, tolerance: f32) {
             .network::<burn::backend::NdArray>(&Default::default())
             .tensors()
         {
+            // Its gradient is only rounding, which AdamW scales up to whole steps.
+            if tensor.name.ends_with("key.bias") {
+                continue;
+            }
             let expected = expected
                 .read(&format!("trained.{}", tensor.name), &tensor.shape)
                 .unwrap();
@@ -148,6 +152,43 @@ fn five_steps_match_pytorch_on_wgpu() {
 #[ignore = "needs an NVIDIA GPU"]
 fn five_steps_match_pytorch_on_cuda() {
     five_steps_match_pytorch(DeviceChoice::Cuda(0), 2e-2);
+}
+
+#[test]
+fn five_steps_of_sgd_match_pytorch() {
+    let changes = [
+        "train.optimizer=sgd",
+        "train.lr=0.1",
+        "train.warmup=0",
+        "train.schedule=constant",
+    ];
+    let (tiny, name) = (
+        Tiny::new("bert", &changes),
+        "bert.encoder.layer.0.output.dense.weight",
+    );
+    let outline = tiny.blueprint.design.encoder.as_ref().unwrap();
+    let shape = ["hidden_size", "intermediate_size"]
+        .map(|key| outline.file[key].as_u64().unwrap() as usize);
+    for choice in [DeviceChoice::Cpu, DeviceChoice::Ndarray] {
+        let (folder, device) = (tempdir().unwrap(), Device::open(choice, None).unwrap());
+        run_with(
+            &tiny,
+            Data {
+                dev: None,
+                ..data()
+            },
+            folder.path(),
+            &device,
+            &Monitor::silent(),
+        )
+        .unwrap();
+        let saved = crate::model::WeightFile::open(&folder.path().join(WEIGHTS)).unwrap();
+        let expected = tiny
+            .expected()
+            .read(&format!("sgd.{name}"), &shape)
+            .unwrap();
+        assert_close(name, &saved.read(name, &shape).unwrap(), &expected, 1e-5);
+    }
 }
 
 #[test]

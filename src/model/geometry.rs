@@ -2,32 +2,40 @@
 
 use std::ops::Range;
 
-use super::EncoderConfig;
+use super::Outline;
 use crate::backend::{Kernels, Matrix, Reach, matrix};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Attention {
+    /// How far a subword sees on each side, if not to its example's ends.
+    pub radius: Option<usize>,
+    pub rope_theta: Option<f32>,
+}
 
 pub struct Geometry<K: Kernels> {
     /// RoPE's cosines, then its sines: `[rows, head width]`.
-    pub turns: Matrix<K>,
+    pub turns: Option<Matrix<K>>,
     pub reach: Reach<K>,
 }
 
 impl<K: Kernels> Geometry<K> {
-    /// For global and for local layers. Each segment counts its positions from 0.
-    pub fn of(segments: &[Range<usize>], config: &EncoderConfig, device: &K::Device) -> [Self; 2] {
-        let width = config.head_width();
+    /// For each of the outline's kinds of attention. Each segment counts its positions from 0.
+    pub fn of(segments: &[Range<usize>], outline: &Outline, device: &K::Device) -> Vec<Self> {
+        let width = outline.width / outline.heads;
         let longest = segments.iter().map(Range::len).max().unwrap_or(0);
-        let [global, local] = config.thetas();
-        [(global, None), (local, Some(config.local_attention / 2))].map(|(theta, radius)| {
+        let turns_by_row = |theta| {
             let table = turns(longest, width, theta);
             let rows: Vec<&[f32]> = segments
                 .iter()
                 .map(|rows| &table[..rows.len() * width])
                 .collect();
-            Self {
-                turns: matrix(rows.concat(), width, device),
-                reach: Reach::new(segments, radius, config.num_attention_heads),
-            }
-        })
+            matrix(rows.concat(), width, device)
+        };
+        let geometry = |attention: &Attention| Self {
+            turns: attention.rope_theta.map(turns_by_row),
+            reach: Reach::new(segments, attention.radius, outline.heads),
+        };
+        outline.attentions.iter().map(geometry).collect()
     }
 }
 

@@ -1,0 +1,82 @@
+//! Packed sequences in the order that an LSTM takes them: all first rows, all second rows, and so on.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use burn::tensor::backend::Backend;
+use burn::tensor::{Int, Tensor};
+
+use super::{Matrix, indices};
+
+pub struct Timeline<B: Backend> {
+    /// How many sequences are still going at each step. The longest come first within a step.
+    pub steps: Vec<usize>,
+    /// For each direction, the row at each place in time, and the place of each row.
+    rows: [Tensor<B, 1, Int>; 2],
+    places: [Tensor<B, 1, Int>; 2],
+}
+
+impl<B: Backend> Timeline<B> {
+    pub fn new(sequences: &[Range<usize>], device: &B::Device) -> Self {
+        let mut sorted = sequences.to_vec();
+        sorted.sort_by_key(|rows| Reverse(rows.len()));
+        let going = |step| sorted.partition_point(|rows| rows.len() > step);
+        let steps: Vec<usize> = (0..sorted[0].len()).map(going).collect();
+        let rows = [false, true].map(|reversed| {
+            let mut order = Vec::new();
+            for (step, &count) in steps.iter().enumerate() {
+                let row = |rows: &Range<usize>| {
+                    if reversed {
+                        rows.end - 1 - step
+                    } else {
+                        rows.start + step
+                    }
+                };
+                order.extend(sorted[..count].iter().map(row));
+            }
+            order
+        });
+        let places = rows.each_ref().map(|order| {
+            let mut places = vec![0; order.len()];
+            for (place, &row) in order.iter().enumerate() {
+                places[row] = place;
+            }
+            indices(places, device)
+        });
+        Self {
+            steps,
+            rows: rows.map(|order| indices(order, device)),
+            places,
+        }
+    }
+
+    pub fn in_time_order(&self, directions: [Matrix<B>; 2]) -> [Matrix<B>; 2] {
+        [0, 1].map(|at| directions[at].clone().select(0, self.rows[at].clone()))
+    }
+
+    pub fn in_row_order(&self, directions: [Matrix<B>; 2]) -> [Matrix<B>; 2] {
+        [0, 1].map(|at| directions[at].clone().select(0, self.places[at].clone()))
+    }
+
+    /// For each place, the row of `values` that it continues, or zeros at the first step.
+    pub fn one_step_before(&self, values: Matrix<B>) -> Matrix<B> {
+        let ([_, width], device) = (values.dims(), values.device());
+        let zeros = Tensor::zeros([self.steps[0], width], &device);
+        if self.steps.len() == 1 {
+            return zeros;
+        }
+        let earlier = step_rows(&self.steps).into_iter().zip(&self.steps[1..]);
+        let earlier = earlier.flat_map(|(rows, &count)| rows.take(count));
+        Tensor::cat(vec![zeros, values.select(0, indices(earlier, &device))], 0)
+    }
+}
+
+/// Each step's places.
+pub fn step_rows(steps: &[usize]) -> Vec<Range<usize>> {
+    let mut end = 0;
+    let next = |count: &usize| {
+        end += count;
+        end - count..end
+    };
+    steps.iter().map(next).collect()
+}

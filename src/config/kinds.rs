@@ -1,0 +1,62 @@
+//! What each kind of model is made of, and which settings it reads.
+
+use super::{Config, Kind, Layer, flatten};
+use crate::error::{Error, ErrorKind, Result};
+
+impl Kind {
+    pub fn has_encoder(self) -> bool {
+        matches!(self, Self::Finetune | Self::Features)
+    }
+
+    pub fn has_lstm(self) -> bool {
+        matches!(self, Self::Features | Self::BilstmCrf)
+    }
+
+    pub fn is_neural(self) -> bool {
+        self.has_encoder() || self.has_lstm()
+    }
+
+    /// Its defaults, where they differ from those of fine-tuning.
+    pub(super) fn recipe(self) -> Result<Layer> {
+        match self {
+            Self::Finetune => Ok(Layer::default()),
+            _ => Layer::built_in(&self.name()),
+        }
+    }
+
+    fn name(self) -> String {
+        serde_json::json!(self).as_str().unwrap_or_default().into()
+    }
+
+    fn reads(self, key: &str) -> bool {
+        match key {
+            "model.kind" => true,
+            "model.crf_over" => self == Self::Finetune,
+            "model.layers" => self == Self::Features,
+            "model.word_width" | "model.char_width" => self == Self::BilstmCrf,
+            "model.lstm_width" | "model.word_dropout" => self.has_lstm(),
+            "model.encoder" | "model.leading_space" | "model.pooling" => self.has_encoder(),
+            "train.l1" | "train.l2" | "train.iterations" => self == Self::FeatureCrf,
+            _ if key.starts_with("context.") => self.has_encoder(),
+            _ if key.starts_with("model.") || key.starts_with("train.") => self.is_neural(),
+            _ => true,
+        }
+    }
+}
+
+impl Config {
+    /// A setting that the model would ignore is refused, so that no table credits it with a result.
+    pub(super) fn check_kind(&self) -> Result<()> {
+        let kind = self.model.kind;
+        let usual = flatten(&Self::default().merged(&[kind.recipe()?])?.to_json());
+        let mut settings = flatten(&self.to_json()).into_iter();
+        match settings.find(|(key, value)| !kind.reads(key) && usual[key] != *value) {
+            Some((key, _)) => {
+                let message = format!("`{key}` has no effect when `model.kind` is {}", kind.name());
+                Err(Error::new(ErrorKind::Settings, message)
+                    .with_hint("leave it out; docs/settings.md says which kinds read it"))
+            }
+            None => Ok(()),
+        }
+    }
+}

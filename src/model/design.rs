@@ -1,0 +1,49 @@
+//! All that decides a network's shape.
+
+use std::sync::Arc;
+
+use super::{EncoderConfig, Outline};
+use crate::config::{Kind, ModelConfig};
+use crate::encode::{Lexicon, TagSet, Vectors};
+
+#[derive(Clone, Debug)]
+pub struct Design {
+    pub model: ModelConfig,
+    pub tags: TagSet,
+    pub encoder: Option<EncoderConfig>,
+    pub vectors: Option<Arc<Vectors>>,
+    pub lexicon: Option<Arc<Lexicon>>,
+}
+
+impl Design {
+    pub fn outline(&self) -> Option<&Outline> {
+        self.encoder.as_ref().map(|config| &config.outline)
+    }
+
+    /// Of what the encoder gives for a word; 0 with no encoder.
+    pub fn feature_width(&self) -> usize {
+        self.outline()
+            .map_or(0, |outline| self.model.layers.width(outline))
+    }
+
+    /// Of the whole vector that stands for a word.
+    pub(super) fn word_width(&self) -> usize {
+        let vectors = self.vectors.as_ref().map(|vectors| vectors.width());
+        match self.model.kind {
+            Kind::BilstmCrf => vectors.unwrap_or(self.model.word_width) + 2 * self.model.char_width,
+            _ => self.feature_width() + vectors.unwrap_or(0),
+        }
+    }
+
+    pub(super) fn dropout(&self) -> f32 {
+        match self.outline() {
+            Some(outline) if self.model.kind == Kind::Finetune => outline.classifier_dropout,
+            _ => self.model.dropout.unwrap_or(0.0) as f32,
+        }
+    }
+
+    /// Whether transformers' token classifier has a place for the classifier.
+    pub fn opens_in_transformers(&self) -> bool {
+        self.model.kind == Kind::Finetune && self.vectors.is_none()
+    }
+}

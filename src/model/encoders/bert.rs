@@ -1,0 +1,233 @@
+//! BERT, RoBERTa and XLM-R: learned positions, then post-norm layers of global attention and a
+//! GELU block. They differ only in their weights' prefix and in where positions start.
+
+use burn::module::{Module, Param};
+use burn::tensor::Tensor;
+use burn::tensor::backend::Backend;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::config::{absent_or, check};
+use super::{Architecture, HeadSource, Outline, Settings};
+use crate::backend::{Fused, Matrix, ops};
+use crate::error::Result;
+use crate::model::geometry::Attention;
+use crate::model::layers::{LayerNorm, Linear, dropout};
+use crate::model::loader::Fresh;
+use crate::model::{Loader, Pass};
+
+/// Fields keep their upstream names. Those left out of the file have transformers' defaults.
+#[derive(Deserialize)]
+#[serde(default)]
+pub struct Config {
+    model_type: String,
+    vocab_size: usize,
+    hidden_size: usize,
+    intermediate_size: usize,
+    num_hidden_layers: usize,
+    num_attention_heads: usize,
+    max_position_embeddings: usize,
+    type_vocab_size: usize,
+    pad_token_id: Option<u32>,
+    layer_norm_eps: f32,
+    hidden_dropout_prob: f32,
+    attention_probs_dropout_prob: f32,
+    classifier_dropout: Option<f32>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            model_type: String::new(),
+            vocab_size: 30522,
+            hidden_size: 768,
+            intermediate_size: 3072,
+            num_hidden_layers: 12,
+            num_attention_heads: 12,
+            max_position_embeddings: 512,
+            type_vocab_size: 2,
+            pad_token_id: None,
+            layer_norm_eps: 1e-12,
+            hidden_dropout_prob: 0.1,
+            attention_probs_dropout_prob: 0.1,
+            classifier_dropout: None,
+        }
+    }
+}
+
+impl Settings for Config {
+    fn outline(&self, file: &Value) -> Result<Outline, &'static str> {
+        // RoBERTa counts positions from the row after its padding id.
+        let after_padding = self.pad_token_id.unwrap_or(1) as usize + 1;
+        let (class, prefix, first_position) = match self.model_type.as_str() {
+            "bert" => ("Bert", "bert.", 0),
+            "roberta" => ("Roberta", "roberta.", after_padding),
+            _ => ("XLMRoberta", "roberta.", after_padding),
+        };
+        let max_subwords = self.max_position_embeddings.saturating_sub(first_position);
+        let classifier_dropout = self.classifier_dropout.unwrap_or(self.hidden_dropout_prob);
+        let sizes = [
+            self.vocab_size,
+            self.hidden_size,
+            self.intermediate_size,
+            self.num_hidden_layers,
+            self.num_attention_heads,
+            self.type_vocab_size,
+            max_subwords.saturating_sub(2),
+        ];
+        let dropouts = [
+            self.hidden_dropout_prob,
+            self.attention_probs_dropout_prob,
+            classifier_dropout,
+        ];
+        let rules = [
+            (
+                self.hidden_size.is_multiple_of(self.num_attention_heads),
+                "hidden_size does not divide into heads",
+            ),
+            (
+                absent_or(&file["hidden_act"], "gelu"),
+                "only the activation `gelu` is supported",
+            ),
+            (
+                absent_or(&file["position_embedding_type"], "absolute"),
+                "only absolute positions are supported",
+            ),
+            (file["is_decoder"] != true, "it is a decoder"),
+        ];
+        check(&sizes, &dropouts, &rules)?;
+        Ok(Outline {
+            class,
+            prefix,
+            vocab_size: self.vocab_size,
+            width: self.hidden_size,
+            layers: self.num_hidden_layers,
+            heads: self.num_attention_heads,
+            max_subwords,
+            first_position: Some(first_position),
+            attentions: vec![Attention {
+                radius: None,
+                rope_theta: None,
+            }],
+            kept_values: 8 * self.hidden_size + 2 * self.intermediate_size,
+            classifier_dropout,
+        })
+    }
+}
+
+fn load_norm<B: Fused>(
+    loader: &mut Loader<B>,
+    owner: &str,
+    config: &Config,
+) -> Result<LayerNorm<B>> {
+    let name = format!("{owner}.LayerNorm");
+    LayerNorm::load(
+        loader,
+        &name,
+        config.hidden_size,
+        true,
+        config.layer_norm_eps,
+    )
+}
+
+#[derive(Module, Debug)]
+pub struct Bert<B: Backend> {
+    /// `[entries, width]`
+    subwords: Param<Tensor<B, 2>>,
+    positions: Param<Tensor<B, 2>>,
+    /// Only the first is used: an example is one text, never a pair.
+    text_types: Param<Tensor<B, 2>>,
+    embedding_norm: LayerNorm<B>,
+    layers: Vec<Layer<B>>,
+    dropout: f32,
+    attention_dropout: f32,
+}
+
+#[derive(Module, Debug)]
+struct Layer<B: Backend> {
+    query_key_value: Vec<Linear<B>>,
+    attention_out: Linear<B>,
+    attention_norm: LayerNorm<B>,
+    mlp_in: Linear<B>,
+    mlp_out: Linear<B>,
+    mlp_norm: LayerNorm<B>,
+}
+
+impl<B: Fused> Bert<B> {
+    pub fn load(loader: &mut Loader<B>, config: &Config, _: HeadSource) -> Result<Self> {
+        let embeddings = format!("{}embeddings", loader.encoder_prefix);
+        let mut table = |name: &str, entries: usize| {
+            let name = format!("{embeddings}.{name}_embeddings.weight");
+            loader.parameter(name, [entries, config.hidden_size], Fresh::Normal(0.02))
+        };
+        Ok(Self {
+            subwords: table("word", config.vocab_size)?,
+            positions: table("position", config.max_position_embeddings)?,
+            text_types: table("token_type", config.type_vocab_size)?,
+            embedding_norm: load_norm(loader, &embeddings, config)?,
+            layers: (0..config.num_hidden_layers)
+                .map(|number| Layer::load(loader, number, config))
+                .collect::<Result<_>>()?,
+            dropout: config.hidden_dropout_prob,
+            attention_dropout: config.attention_probs_dropout_prob,
+        })
+    }
+}
+
+impl<B: Fused> Layer<B> {
+    fn load(loader: &mut Loader<B>, number: usize, config: &Config) -> Result<Self> {
+        let prefix = loader.encoder_prefix;
+        let name = |part: &str| format!("{prefix}encoder.layer.{number}.{part}");
+        let (width, inner) = (config.hidden_size, config.intermediate_size);
+        let mut linear = |part: &str, shape| Linear::load(loader, &name(part), shape, true);
+        Ok(Self {
+            query_key_value: ["query", "key", "value"]
+                .iter()
+                .map(|part| linear(&format!("attention.self.{part}"), [width, width]))
+                .collect::<Result<_>>()?,
+            attention_out: linear("attention.output.dense", [width, width])?,
+            mlp_in: linear("intermediate.dense", [inner, width])?,
+            mlp_out: linear("output.dense", [width, inner])?,
+            attention_norm: load_norm(loader, &name("attention.output"), config)?,
+            mlp_norm: load_norm(loader, &name("output"), config)?,
+        })
+    }
+}
+
+impl<B: Fused> Architecture<B> for Bert<B> {
+    fn embed(&self, pass: &Pass<B::Plain>) -> Matrix<B> {
+        let positions = pass.positions.clone().expect("the outline asks for them");
+        let embedded = ops::pick_rows(self.subwords.val(), pass.ids.clone())
+            + ops::pick_rows(self.positions.val(), positions.clone())
+            + ops::pick_rows(self.text_types.val(), positions.zeros_like());
+        let site = 3 * self.layers.len();
+        dropout(
+            self.embedding_norm.forward(embedded),
+            self.dropout,
+            &pass.row_seeds,
+            site,
+        )
+    }
+
+    fn layer(&self, number: usize, hidden: Matrix<B>, pass: &Pass<B::Plain>) -> Matrix<B> {
+        let (layer, precision) = (&self.layers[number], pass.precision);
+        let drop = |rows, site| dropout(rows, self.dropout, &pass.row_seeds, 3 * number + site);
+        let parts = layer
+            .query_key_value
+            .iter()
+            .map(|part| part.forward(hidden.clone(), precision));
+        let reach = pass.geometries[0].reach.with_dropout(
+            self.attention_dropout,
+            &pass.row_seeds,
+            3 * number + 2,
+        );
+        let attended = ops::attention(Tensor::cat(parts.collect(), 1), reach, precision);
+        let attended = drop(layer.attention_out.forward(attended, precision), 0);
+        let hidden = layer.attention_norm.forward(attended + hidden);
+
+        let inner = ops::gelu(layer.mlp_in.forward(hidden.clone(), precision));
+        layer
+            .mlp_norm
+            .forward(drop(layer.mlp_out.forward(inner, precision), 1) + hidden)
+    }
+}

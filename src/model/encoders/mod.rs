@@ -1,0 +1,155 @@
+//! The pretrained encoders. To add one, write a file with an [`Architecture`], and name it in the
+//! list at the end of this one.
+//!
+//! Hidden states are `[rows, width]` throughout, where the rows are a packed batch's subwords.
+
+#![expect(
+    clippy::large_enum_variant,
+    reason = "a network has one encoder, so boxing saves nothing"
+)]
+
+mod bert;
+mod config;
+mod modernbert;
+
+pub use config::{EncoderConfig, Outline};
+
+use burn::module::Module;
+use burn::tensor::Tensor;
+use burn::tensor::backend::Backend;
+use serde_json::Value;
+
+use super::{Loader, Pass};
+use crate::backend::{Fused, Matrix};
+use crate::config::{Layers, Precision};
+use crate::error::Result;
+use crate::seed::Seed;
+
+/// An encoder's own reading of `config.json`.
+pub trait Settings: serde::de::DeserializeOwned {
+    /// Fails with what is unsupported.
+    fn outline(&self, file: &Value) -> Result<Outline, &'static str>;
+}
+
+pub trait Architecture<B: Fused> {
+    /// The first layer's input.
+    fn embed(&self, pass: &Pass<B::Plain>) -> Matrix<B>;
+
+    fn layer(&self, number: usize, hidden: Matrix<B>, pass: &Pass<B::Plain>) -> Matrix<B>;
+
+    /// What follows the last layer. It works row by row, so it is given only the rows that are used.
+    fn finish(&self, hidden: Matrix<B>) -> Matrix<B> {
+        hidden
+    }
+
+    /// What transformers' token classifier has between the encoder and its dropout.
+    fn head(&self, words: Matrix<B>, _precision: Precision) -> Matrix<B> {
+        words
+    }
+}
+
+/// Whether [`Architecture::head`] is wanted, and the seed to make it from if no file has it.
+#[derive(Clone, Copy)]
+pub enum HeadSource {
+    Unused,
+    Files,
+    FilesOr(Seed),
+}
+
+impl<B: Fused> Encoder<B> {
+    /// The last layer's output.
+    pub fn forward(&self, pass: &Pass<B::Plain>) -> Matrix<B> {
+        let parts = self.parts();
+        (0..pass.layers).fold(parts.embed(pass), |hidden, number| {
+            parts.layer(number, hidden, pass)
+        })
+    }
+
+    /// A vector for each scored word, from the hidden states that transformers reports: the
+    /// embeddings, then each layer's output.
+    pub fn features(&self, pass: &Pass<B::Plain>, layers: Layers) -> Matrix<B> {
+        let (parts, count) = (self.parts(), pass.layers + 1);
+        let first_used = count - layers.how_many(count);
+        let (mut hidden, mut states) = (parts.embed(pass), Vec::new());
+        for number in 0..pass.layers {
+            if number >= first_used {
+                states.push(pass.pool(hidden.clone(), |rows| rows));
+            }
+            hidden = parts.layer(number, hidden, pass);
+        }
+        states.push(pass.pool(hidden, |rows| parts.finish(rows)));
+        match layers {
+            Layers::Mean => {
+                states
+                    .into_iter()
+                    .reduce(|sum, state| sum + state)
+                    .expect("one was just added")
+                    / count as f32
+            }
+            Layers::Last | Layers::LastFour => Tensor::cat(states, 1),
+        }
+    }
+}
+
+impl Layers {
+    /// How many of the last `states` are used.
+    fn how_many(self, states: usize) -> usize {
+        match self {
+            Self::Last => 1,
+            Self::LastFour => states.min(4),
+            Self::Mean => states,
+        }
+    }
+
+    /// Of [`Encoder::features`].
+    pub fn width(self, outline: &Outline) -> usize {
+        match self {
+            Self::Mean => outline.width,
+            _ => outline.width * self.how_many(outline.layers + 1),
+        }
+    }
+}
+
+/// Each file has a `Config` that is [`Settings`], and a module with a `load` that takes one.
+macro_rules! encoders {
+    ($($($model_type:literal)|+ => $file:ident::$name:ident,)+) => {
+        const MODEL_TYPES: &[&str] = &[$($($model_type),+),+];
+
+        #[derive(Module, Debug)]
+
+        pub enum Encoder<B: Backend> {
+            $($name($file::$name<B>)),+
+        }
+
+        impl<B: Fused> Encoder<B> {
+            pub fn load(loader: &mut Loader<B>, config: &EncoderConfig, head: HeadSource) -> Result<Self> {
+                loader.encoder_prefix = config.outline.prefix;
+                match config.file["model_type"].as_str() {
+                    $(Some($($model_type)|+) => {
+                        let settings = config::parse(&config.path, &config.file)?;
+                        $file::$name::load(loader, &settings, head).map(Self::$name)
+                    })+
+                    _ => Err(config::unknown_type(&config.path, &config.file)),
+                }
+            }
+
+            pub fn parts(&self) -> &dyn Architecture<B> {
+                match self {
+                    $(Self::$name(encoder) => encoder),+
+                }
+            }
+        }
+
+        fn outline(path: &std::path::Path, file: &Value) -> Result<Outline> {
+            match file["model_type"].as_str() {
+                $(Some($($model_type)|+) => config::outline::<$file::Config>(path, file),)+
+                _ => Err(config::unknown_type(path, file)),
+            }
+        }
+    };
+}
+
+encoders! {
+    "modernbert" => modernbert::ModernBert,
+    "bert" | "roberta" | "xlm-roberta" => bert::Bert,
+}

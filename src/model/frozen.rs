@@ -1,0 +1,54 @@
+//! An encoder that is not trained, and only gives features.
+
+use super::encoders::{Encoder, HeadSource};
+use super::network::parameters;
+use super::{Design, Loader, NamedTensor, Outline, Pass};
+use crate::backend::{Kernels, Matrix, bucket};
+use crate::config::{Kind, Layers, Pooling, Precision};
+use crate::encode::Batch;
+use crate::error::Result;
+
+pub struct Frozen<K: Kernels> {
+    encoder: Encoder<K>,
+    pub tensors: Vec<NamedTensor<K>>,
+    outline: Outline,
+    pooling: Pooling,
+    layers: Layers,
+}
+
+impl<K: Kernels> Frozen<K> {
+    /// `None` unless the design is feature-based.
+    pub fn load(mut loader: Loader<K>, design: &Design) -> Result<Option<Self>> {
+        let (Some(config), Kind::Features) = (&design.encoder, design.model.kind) else {
+            return Ok(None);
+        };
+        let encoder = Encoder::load(&mut loader, config, HeadSource::Unused)?;
+        let parameters = parameters(&encoder, &loader.finish()?).into_iter();
+        Ok(Some(Self {
+            tensors: parameters.map(|parameter| parameter.tensor).collect(),
+            encoder,
+            outline: config.outline.clone(),
+            pooling: design.model.pooling,
+            layers: design.model.layers,
+        }))
+    }
+
+    /// `[words, width]`
+    pub fn features(&self, batch: &Batch) -> Matrix<K> {
+        let (mut batch, device) = (batch.clone(), self.tensors[0].values.device());
+        if K::IS_GPU {
+            batch.fill_to(bucket);
+        }
+        let pass = Pass::new(
+            &batch,
+            &self.outline,
+            self.pooling,
+            Precision::F32,
+            Vec::new(),
+            &device,
+        );
+        self.encoder
+            .features(&pass, self.layers)
+            .narrow(0, 0, batch.positions.len())
+    }
+}

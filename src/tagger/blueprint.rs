@@ -1,0 +1,82 @@
+//! All of a model but its weights.
+
+use super::Manifest;
+use crate::config::{ContextConfig, ContextMode};
+use crate::encode::{Context, Encoded, Subworder, TagSet, Words};
+use crate::error::{Error, ErrorKind, Result};
+use crate::hub::{CONFIG, ModelFiles};
+use crate::model::{Design, EncoderConfig};
+
+/// A model with no encoder takes a longer sentence in parts.
+const MOST_WORDS_AT_ONCE: usize = 4096;
+
+#[derive(Clone)]
+pub struct Blueprint {
+    pub manifest: Manifest,
+    pub design: Design,
+    pub subworder: Option<Subworder>,
+}
+
+impl Blueprint {
+    /// The caller adds any word vectors and lexicon.
+    pub fn new(manifest: Manifest, tags: TagSet, encoder: Option<&ModelFiles>) -> Result<Self> {
+        let read = |files: &ModelFiles| {
+            let config = EncoderConfig::read(&files.path(CONFIG))?;
+            let subworder = Subworder::load(files, manifest.model.leading_space)?;
+            let size = config.outline.vocab_size;
+            if subworder.id_count() > size {
+                let path = files.path(&files.tokenizer_files()?[0]);
+                let message = format!(
+                    "{} has more tokens than the encoder's {size}",
+                    path.display()
+                );
+                return Err(Error::new(ErrorKind::Model, message)
+                    .with_hint("the tokenizer and the weights must come from the same model"));
+            }
+            Ok((config, subworder))
+        };
+        let (encoder, subworder) = encoder.map(read).transpose()?.unzip();
+        let model = manifest.model.clone();
+        let design = Design {
+            model,
+            tags,
+            encoder,
+            vectors: None,
+            lexicon: None,
+        };
+        Ok(Self {
+            manifest,
+            design,
+            subworder,
+        })
+    }
+
+    /// For reading features that are already computed, a sentence at a time.
+    pub fn without_subwords(&self) -> Self {
+        Self {
+            manifest: self.manifest.clone(),
+            design: self.design.clone(),
+            subworder: None,
+        }
+    }
+
+    pub fn context(&self) -> Result<Context> {
+        match self.subworder.as_ref().and(self.design.outline()) {
+            Some(outline) => Context::new(&self.manifest.context, outline.max_subwords),
+            None => {
+                let sentences = ContextConfig {
+                    mode: ContextMode::Sentence,
+                    ..ContextConfig::default()
+                };
+                Context::new(&sentences, MOST_WORDS_AT_ONCE)
+            }
+        }
+    }
+
+    pub fn encode(&self, documents: &[Words], context: &Context) -> Result<Encoded> {
+        match &self.subworder {
+            Some(subworder) => subworder.encode(documents, context.room),
+            None => Encoded::whole_words(documents),
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! `burn-ner.json`: what a model is, and how it reads text.
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::{Config, ContextConfig, ContextMode, ModelConfig};
+use crate::corpus::Splitter;
+use crate::encode::TagSet;
+use crate::error::{Error, ErrorKind, Result};
+use crate::files;
+use crate::hub::{CONFIG, ModelFiles};
+use crate::model::EncoderConfig;
+
+pub(super) const MANIFEST: &str = "burn-ner.json";
+const FORMAT_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    format_version: u32,
+    /// Its `encoder` and `vectors` say what training began from. They are never opened.
+    #[serde(flatten)]
+    pub model: ModelConfig,
+    pub context: ContextConfig,
+    /// How raw text is split, so that its words are like those of the training data.
+    #[serde(default)]
+    pub splitter: Splitter,
+    /// The tags, in the order of the classifier's rows.
+    pub labels: Vec<String>,
+}
+
+impl Manifest {
+    pub fn new(config: &Config, tags: &TagSet, splitter: Splitter) -> Self {
+        Self {
+            format_version: FORMAT_VERSION,
+            model: config.model.clone(),
+            context: config.context.clone(),
+            splitter,
+            labels: tags.names(),
+        }
+    }
+
+    pub fn read(files: &ModelFiles) -> Result<Self> {
+        files::read_versioned(&files.path(MANIFEST), FORMAT_VERSION)
+    }
+
+    /// For a token classifier that transformers trained. Most have seen only single sentences.
+    pub(super) fn of_foreign(name: &str, files: &ModelFiles) -> Result<Self> {
+        let encoder = EncoderConfig::read(&files.path(CONFIG))?;
+        let refuse = |what: String, mend: &str| {
+            Error::new(ErrorKind::Model, format!("{name} {what}")).with_hint(mend)
+        };
+        let class = encoder.file["architectures"][0].as_str();
+        let labels = encoder
+            .labels()
+            .filter(|_| class.is_none_or(|class| class.ends_with("ForTokenClassification")));
+        let Some(labels) = labels else {
+            let mend =
+                "train a tagger from it first, with `burn-ner train --set model.encoder=NAME`";
+            return Err(refuse("is an encoder, not a trained tagger".into(), mend));
+        };
+        let Some(tags) = encoder.tags() else {
+            let first = labels[..labels.len().min(5)].join(", ");
+            let mend =
+                "in its config.json, make id2label name `O` and tags such as `B-PER`, each once";
+            return Err(refuse(
+                format!("has labels that are not entity tags: {first}"),
+                mend,
+            ));
+        };
+        let mut config = Config::default();
+        config.context.mode = ContextMode::Sentence;
+        Ok(Self::new(&config, &tags, Splitter::default()))
+    }
+
+    pub(super) fn tags(&self, files: &ModelFiles) -> Result<TagSet> {
+        let fault = "its labels are not `O` and other tags, each once";
+        TagSet::from_names(&self.labels).ok_or_else(|| files::damaged(&files.path(MANIFEST), fault))
+    }
+}

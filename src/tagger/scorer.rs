@@ -1,0 +1,96 @@
+//! What every kind of model does: give each position of a batch a score for each tag.
+
+use crate::backend::{Kernels, to_host};
+use crate::baseline::Baseline;
+use crate::config::Precision;
+use crate::encode::{Batch, TagSet};
+use crate::model::{Feed, Frozen, Network, PathScores};
+
+pub trait Scorer: Send + Sync {
+    /// How many subwords to put in a batch.
+    fn batch_subwords(&self) -> usize;
+
+    /// `[positions, tags]` in row order.
+    fn score(&self, batch: Batch) -> Vec<f32>;
+
+    fn crf_scores(&self, tags: &TagSet) -> Option<PathScores>;
+}
+
+pub fn batch_subwords<B: Kernels>() -> usize {
+    // On a CPU, a larger batch only pushes the hidden states out of the cache.
+    if B::IS_GPU { 8192 } else { 1200 }
+}
+
+fn score<B: Kernels>(
+    network: &Network<B>,
+    frozen: Option<&Frozen<B>>,
+    mut batch: Batch,
+) -> Vec<f32> {
+    let mut feed = Feed::new(
+        &mut batch,
+        &network.design,
+        Precision::F32,
+        None,
+        &network.device(),
+    );
+    if let Some(frozen) = frozen {
+        feed.features = Some(frozen.features(&batch));
+    }
+    let mut scores = to_host(network.forward(&feed));
+    scores.truncate(batch.positions.len() * network.design.tags.len());
+    scores
+}
+
+/// A feature-based network alone needs batches that bring their features.
+impl<B: Kernels> Scorer for Network<B> {
+    fn batch_subwords(&self) -> usize {
+        batch_subwords::<B>()
+    }
+
+    fn score(&self, batch: Batch) -> Vec<f32> {
+        score(self, None, batch)
+    }
+
+    fn crf_scores(&self, tags: &TagSet) -> Option<PathScores> {
+        self.crf.as_ref().map(|crf| crf.path_scores(tags))
+    }
+}
+
+impl<B: Kernels> Scorer for (Frozen<B>, Network<B>) {
+    fn batch_subwords(&self) -> usize {
+        batch_subwords::<B>()
+    }
+
+    fn score(&self, batch: Batch) -> Vec<f32> {
+        score(&self.1, Some(&self.0), batch)
+    }
+
+    fn crf_scores(&self, tags: &TagSet) -> Option<PathScores> {
+        self.1.crf_scores(tags)
+    }
+}
+
+impl Scorer for (Baseline, TagSet) {
+    fn batch_subwords(&self) -> usize {
+        8192
+    }
+
+    fn score(&self, batch: Batch) -> Vec<f32> {
+        let words: Vec<&str> = batch.words.iter().map(AsRef::as_ref).collect();
+        let sentences = batch.chains.iter().map(|chain| &words[chain.rows.clone()]);
+        let scores = |words| match &self.0 {
+            Baseline::Dictionary(dictionary) => dictionary.scores(words, &self.1),
+            Baseline::FeatureCrf(crf) => crf.scores(words),
+        };
+        sentences.flat_map(scores).collect()
+    }
+
+    fn crf_scores(&self, tags: &TagSet) -> Option<PathScores> {
+        match &self.0 {
+            Baseline::Dictionary(_) => None,
+            Baseline::FeatureCrf(crf) => {
+                Some(PathScores::constraints(tags).with_transitions(crf.transitions()))
+            }
+        }
+    }
+}

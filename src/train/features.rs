@@ -1,0 +1,62 @@
+//! Running a frozen encoder over the data once, rather than in every epoch.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::Run;
+use crate::backend::{Kernels, to_host};
+use crate::corpus::{Corpus, Document};
+use crate::encode::{FeatureFile, words_of};
+use crate::error::Result;
+use crate::model::Frozen;
+use crate::monitor::Event;
+use crate::tagger::{Tagging, batch_subwords};
+
+/// How many values the features and the frozen weights add to the run's folder.
+pub fn values_to_store<B: Kernels>(run: &Run, frozen: &Frozen<B>) -> usize {
+    let corpora = run
+        .data
+        .training(&run.config)
+        .chain(run.data.held_out_dev(&run.config));
+    let words: usize = corpora.map(Corpus::word_count).sum();
+    let weights: usize = frozen
+        .tensors
+        .iter()
+        .map(|tensor| tensor.values.dims()[0])
+        .sum();
+    words * run.blueprint.design.feature_width() + weights
+}
+
+/// For the training data and for dev. Files from before are trusted only when `resuming` from a
+/// checkpoint, which vouches for the settings and data that made them.
+pub fn compute<B: Kernels>(
+    run: &Run,
+    frozen: &Frozen<B>,
+    resuming: bool,
+) -> Result<[Option<Arc<FeatureFile>>; 2]> {
+    let (blueprint, monitor) = (&run.blueprint, &run.monitor);
+    let width = blueprint.design.feature_width();
+    let of = |documents: Vec<&Document>, path: &Path| -> Result<_> {
+        let documents = words_of(documents);
+        let words = documents.iter().flatten().map(Vec::len).sum();
+        if !(resuming && FeatureFile::is_whole(path, words, width)) {
+            monitor.note(format!("Computing the features of {words} words."));
+            let tagging = Tagging::of_words(blueprint, &documents, blueprint.context()?)?;
+            let batches = tagging.batches(batch_subwords::<B>(), monitor);
+            let written = FeatureFile::write(
+                path,
+                batches.map(|batch| Ok(to_host(frozen.features(&batch?)))),
+            );
+            monitor.emit(Event::Finished);
+            written?;
+        }
+        Ok(Arc::new(FeatureFile::open(path, width)?))
+    };
+    let [train_path, dev_path] = run.folder.features();
+    let train = of(run.documents(), &train_path)?;
+    let dev = run
+        .data
+        .held_out_dev(&run.config)
+        .map(|dev| of(dev.documents.iter().collect(), &dev_path));
+    Ok([Some(train), dev.transpose()?])
+}

@@ -1,0 +1,150 @@
+//! Models that transformers trained, and the kinds other than fine-tuning.
+
+use serde_json::{Value, json};
+
+use crate::{Desk, fixture};
+
+/// Copies the tiny BERT classifier into `model`, with other names for its nine rows.
+fn copy_classifier(desk: &Desk, labels: &str, change: impl FnOnce(&mut Value)) {
+    for file in ["config.json", "vocab.txt", "tokenizer_config.json"] {
+        desk.write(
+            &format!("model/{file}"),
+            std::fs::read(fixture(&format!("bert/{file}"))).unwrap(),
+        );
+    }
+    desk.write(
+        "model/pytorch_model.bin",
+        std::fs::read(fixture("bert-old/pytorch_model.bin")).unwrap(),
+    );
+    let mut config = desk.json("model/config.json");
+    config["id2label"] = labels
+        .split(' ')
+        .enumerate()
+        .map(|(row, name)| (row.to_string(), json!(name)))
+        .collect();
+    change(&mut config);
+    desk.write("model/config.json", config.to_string());
+}
+
+const REORDERED: &str = "B-PER I-PER O I-LOC B-LOC B-ORG I-ORG B-MISC I-MISC";
+
+#[test]
+fn a_classifier_of_transformers_evaluates_and_predicts_in_any_scheme() {
+    let desk = Desk::new();
+    copy_classifier(&desk, "U-A L-A B-A I-A O U-B L-B B-B I-B", |_| {});
+    desk.run("evaluate --model model {}/corpus.conll --predictions tags")
+        .succeeded()
+        .said("a sentence at a time");
+    let tags = std::fs::read_to_string(desk.path("tags")).unwrap();
+    let prefixes: std::collections::BTreeSet<char> = tags
+        .lines()
+        .filter_map(|line| line.rsplit(' ').next()?.chars().next())
+        .collect();
+    assert_eq!(String::from_iter(prefixes), "BIO");
+    desk.write(
+        "text",
+        "Mira Okafor flew to Oslo on Monday, and the council met her there.",
+    );
+    let found = desk.run("predict --model model text").succeeded().json();
+    let score = found["entities"][0]["score"].as_f64().unwrap();
+    assert!(score > 0.0 && score < 1.0, "{found}");
+}
+
+#[test]
+fn training_goes_on_from_a_classifier_with_the_same_tags_or_others() {
+    let desk = Desk::new();
+    copy_classifier(&desk, REORDERED, |_| {});
+    let start = "train --set model.encoder=model --set context.mode=sentence --set train.lr=1e-9 --set train.epochs=1";
+    desk.run(&format!("{start} --data {{}}/corpus.conll --out same"))
+        .succeeded();
+    let [before, after] = ["model", "same"].map(|model| {
+        desk.run(&format!(
+            "evaluate --json --model {model} {{}}/corpus.conll"
+        ))
+        .succeeded()
+        .json()
+    });
+    assert_eq!(after, before);
+
+    desk.write("drugs", "Take O\naspirin B-DRUG\n");
+    desk.run(&format!("{start} --data drugs --out other"))
+        .succeeded();
+    assert_eq!(
+        desk.json("other/config.json")["id2label"],
+        json!({"0": "O", "1": "B-DRUG", "2": "I-DRUG"})
+    );
+}
+
+#[test]
+fn what_is_not_a_tagger_is_refused_with_its_cause() {
+    let desk = Desk::new();
+    for (key, value, cause) in [
+        (
+            "architectures",
+            json!(["BertForMaskedLM"]),
+            "is an encoder, not a trained tagger",
+        ),
+        (
+            "id2label",
+            json!({"0": "LABEL_0", "1": "LABEL_1"}),
+            "not entity tags: LABEL_0, LABEL_1",
+        ),
+        (
+            "model_type",
+            json!("deberta-v2"),
+            "the supported types are modernbert, bert, roberta, xlm-roberta",
+        ),
+        (
+            "position_embedding_type",
+            json!("relative_key"),
+            "only absolute positions",
+        ),
+        (
+            "num_hidden_layers",
+            json!(3),
+            "which config.json has no place for",
+        ),
+    ] {
+        copy_classifier(&desk, REORDERED, |config| config[key] = value);
+        desk.run("predict --model model --text Oslo")
+            .failed(1, cause);
+    }
+}
+
+#[test]
+fn the_kinds_with_no_encoder_train_and_tag_with_no_network() {
+    let desk = Desk::new();
+    desk.write(
+        "data",
+        "Mira B-PER\nOkafor I-PER\nleft O\nOslo B-LOC\n\n".repeat(30),
+    );
+    desk.write("text", "Mira Okafor left Oslo");
+    for kind in ["dictionary", "feature-crf", "bilstm-crf"] {
+        desk.run(&format!(
+            "train --set model.kind={kind} --data data --out {kind}"
+        ))
+        .succeeded();
+        let found = desk
+            .run(&format!("predict --model {kind} text"))
+            .succeeded()
+            .json();
+        let entities = found["entities"].as_array().unwrap().iter();
+        let spans: Vec<Value> = entities
+            .map(|entity| json!([entity["text"], entity["label"]]))
+            .collect();
+        assert_eq!(
+            json!(spans),
+            json!([["Mira Okafor", "PER"], ["Oslo", "LOC"]]),
+            "{kind}"
+        );
+        desk.run(&format!(
+            "predict --model {kind} text --set context.mode=window"
+        ))
+        .failed(2, "has no encoder");
+    }
+    let mut manifest = desk.json("dictionary/burn-ner.json");
+    manifest["labels"] = json!(["O"]);
+    desk.write("dictionary/burn-ner.json", manifest.to_string());
+    desk.run("predict --model dictionary text")
+        .failed(1, "does not fit the labels");
+}
