@@ -53,6 +53,12 @@ impl Error {
         self
     }
 
+    /// Says where it happened, before the message.
+    pub(crate) fn at(mut self, place: impl std::fmt::Display) -> Self {
+        self.message = format!("{place}: {}", self.message);
+        self
+    }
+
     /// `failure` reads like "cannot read" or "cannot write".
     pub(crate) fn io(failure: &str, path: &Path, cause: io::Error) -> Self {
         let message = format!("{failure} {}: {cause}", path.display());

@@ -14,6 +14,8 @@ use crate::error::{Error, ErrorKind, Result};
 /// What a file's name ends in while it is being written.
 pub const PARTIAL: &str = ".partial";
 
+pub const RESTORE: &str = "restore it from a copy; in the Hugging Face cache, delete the model's folder to download it again";
+
 /// Lets `fill` write a file beside `path`, flushes it to disk, and renames it into place.
 pub fn write_aside(path: &Path, fill: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
     let mut aside = path.as_os_str().to_owned();
@@ -31,6 +33,10 @@ pub fn write_aside(path: &Path, fill: impl FnOnce(&Path) -> io::Result<()>) -> R
 
 pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     write_aside(path, |aside| fs::write(aside, contents))
+}
+
+pub fn create_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).map_err(|cause| Error::io("cannot create", path, cause))
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
@@ -65,8 +71,11 @@ pub fn read_versioned<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<T
 }
 
 pub fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Model, format!("{} is damaged: {cause}", path.display()))
-        .with_hint("restore it from a copy; in the Hugging Face cache, delete the model's folder to download it again")
+    Error::new(
+        ErrorKind::Model,
+        format!("{} is damaged: {cause}", path.display()),
+    )
+    .with_hint(RESTORE)
 }
 
 pub fn sha256(path: &Path) -> Result<String> {

@@ -89,6 +89,10 @@ impl Monitor {
         self.emit(Event::Warning(text.to_string()));
     }
 
+    pub fn warn_of(&self, doubts: impl IntoIterator<Item = impl ToString>) {
+        doubts.into_iter().for_each(|doubt| self.warn(doubt));
+    }
+
     /// Fails with [`ErrorKind::Interrupted`] once the caller has asked to stop.
     pub fn check_stop(&self) -> Result<()> {
         if self.stop.load(Ordering::Relaxed) {

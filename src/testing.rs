@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use crate::config::{Config, Layer};
-use crate::corpus::{Corpus, ReadOptions};
+use crate::corpus::{Corpus, ReadOptions, Sentence};
 use crate::encode::TagSet;
 use crate::hub::ModelFiles;
 use crate::model::WeightFile;
+use crate::score::{Findings, Rule};
 use crate::tagger::{Blueprint, Manifest};
 
 pub fn fixture(name: &str) -> PathBuf {
@@ -33,6 +34,12 @@ pub fn corpus(text: &str) -> Corpus {
         .map(line)
         .collect();
     Corpus::parse("test", &lines, &ReadOptions::default()).unwrap()
+}
+
+/// Both are written as for [`corpus`].
+pub fn findings(gold: &str, predicted: &str) -> Findings {
+    let tags = Vec::from_iter(corpus(predicted).sentences().map(Sentence::tags));
+    Findings::new(&corpus(gold), &tags, Rule::Conlleval)
 }
 
 /// One of the tiny models, with the settings that PyTorch trained it with.

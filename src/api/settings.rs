@@ -53,6 +53,12 @@ impl Settings {
         Ok(self)
     }
 
+    /// The keys that were set, other than by a recipe.
+    pub(super) fn own_keys(&self) -> impl Iterator<Item = &str> {
+        let layers = self.layers.iter().skip(usize::from(self.has_recipe));
+        layers.flat_map(Layer::keys)
+    }
+
     /// For a new run. With neither data nor a recipe, it is the sample's recipe that is changed.
     pub(super) fn resolve(&self) -> Result<Config> {
         let config = Config::default().layered(&self.layers)?;

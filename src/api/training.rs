@@ -95,6 +95,9 @@ impl Training {
             self.out = Some(RunFolder::find_unfinished()?);
         }
         let (config, monitor) = (self.config()?, &self.runtime.monitor);
+        for key in self.settings.own_keys().filter(|key| config.ignores(key)) {
+            monitor.warn(format!("`{key}` has no effect with the other settings"));
+        }
         let data = Data::read(&config)?;
         describe(&data, &config, monitor);
         let device = self.runtime.open_device()?;
@@ -147,9 +150,7 @@ fn describe(data: &Data, config: &Config, monitor: &Monitor) {
             corpus.name
         ));
     }
-    summarize(&data.warnings)
-        .iter()
-        .for_each(|warning| monitor.warn(warning));
+    monitor.warn_of(summarize(&data.warnings));
     if data.dev.is_none() && config.model.kind.is_neural() {
         monitor.note("With no dev data the last epoch is kept. data.dev_share=0.1 holds some out.");
     }

@@ -150,7 +150,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         json,
         read,
     } = arguments;
-    let (options, monitor) = (read.options()?, progress::monitor());
+    let (options, monitor) = (read.options()?, progress::monitor(Default::default()));
     let splits = path.is_dir().then(|| Splits::find(&path)).transpose()?;
     // A folder of documents is one corpus, as a file is.
     let splits = splits.filter(|splits| splits.train.as_ref() != Some(&path));
@@ -274,5 +274,5 @@ fn table(reports: &[(&str, Report)]) -> String {
     row("  without leading spaces", &|report| {
         percent(report.encoder.as_ref()?.split_rate_without_leading_space)
     });
-    output::table(&rows)
+    crate::report::align(&rows)
 }

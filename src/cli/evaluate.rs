@@ -5,10 +5,11 @@ use std::time::Instant;
 
 use super::flags::{DeviceFlags, ModelFlags, ReadFlags, ScoreFlags};
 use super::output;
-use crate::corpus::{Corpus, check_corpus, summarize, write_predictions};
+use crate::corpus::{Corpus, check_corpus, counted, summarize, write_predictions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
-use crate::score::score_corpus;
+use crate::report::{Report, Scored, System, Table, page};
+use crate::score::Findings;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -19,6 +20,9 @@ pub struct Arguments {
     /// Write each word with its gold and predicted tag
     #[arg(long, value_name = "FILE")]
     predictions: Option<PathBuf>,
+    /// Write a web page with the scores, a confusion matrix and each error in context
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
     #[command(flatten)]
     score: ScoreFlags,
     #[command(flatten)]
@@ -31,11 +35,23 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let runtime = arguments.device.runtime();
     let monitor = &runtime.monitor;
     let corpus = Corpus::read(&arguments.file, &arguments.read.options()?)?;
-    summarize(&check_corpus(&corpus))
-        .iter()
-        .for_each(|warning| monitor.warn(warning));
-    if let Some(path) = &arguments.predictions {
-        check_destination(path, &arguments.file)?;
+    monitor.warn_of(summarize(&check_corpus(&corpus)));
+    for (flag, path) in [
+        ("--predictions", &arguments.predictions),
+        ("--report", &arguments.report),
+    ] {
+        if let Some(path) = path {
+            check_destination(flag, path, &arguments.file)?;
+        }
+    }
+    let [report_place, predictions_place] =
+        [&arguments.report, &arguments.predictions].map(|path| path.as_deref().and_then(place));
+    if report_place.is_some() && report_place == predictions_place {
+        let error = Error::new(
+            ErrorKind::Settings,
+            "--report and --predictions name the same file",
+        );
+        return Err(error.with_hint("name another file"));
     }
 
     let tagger = arguments.model.load(&runtime)?;
@@ -55,17 +71,53 @@ pub fn run(arguments: Arguments) -> Result<()> {
         "Tagged {words} words in {seconds:.2} s, {:.0} words/s.",
         words as f64 / seconds
     ));
-    let saved = arguments
-        .predictions
-        .map(|path| files::write(&path, write_predictions(&corpus, &predicted)));
-    let printed = output::print_scores(
-        &score_corpus(&corpus, &predicted, arguments.score.rule()),
-        arguments.score.json,
-    );
-    saved.transpose().and(printed)
+    let findings = Findings::new(&corpus, &predicted, arguments.score.rule());
+    let saved = [
+        arguments
+            .predictions
+            .map(|path| files::write(&path, write_predictions(&corpus, &predicted))),
+        arguments
+            .report
+            .map(|path| files::write(&path, report(&arguments.model.model, &corpus, &findings))),
+    ];
+    let printed = output::print_scores(&findings.scores(), arguments.score.json);
+    saved.into_iter().flatten().chain([printed]).collect()
 }
 
-fn check_destination(path: &Path, input: &Path) -> Result<()> {
+fn report(model: &str, corpus: &Corpus, findings: &Findings) -> String {
+    let (documents, words) = (
+        counted(corpus.documents.len(), "document"),
+        counted(corpus.word_count(), "word"),
+    );
+    let report = Report {
+        title: model.to_owned(),
+        scope: format!("Scores on {}: {documents}, {words}.", corpus.name),
+        verdicts: Vec::new(),
+        tables: vec![Table::of_scores(&findings.scores())],
+        notes: Vec::new(),
+    };
+    let runs = vec![Scored {
+        findings,
+        corpus: Some(corpus),
+    }];
+    page(
+        &report,
+        &[],
+        &[System {
+            name: model,
+            seeds: 1,
+            runs,
+        }],
+    )
+}
+
+/// Equal for two ways to name one file, which need not exist yet.
+fn place(path: &Path) -> Option<PathBuf> {
+    let path = std::path::absolute(path).ok()?;
+    Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
+}
+
+fn check_destination(flag: &str, path: &Path, input: &Path) -> Result<()> {
     let folder = path
         .parent()
         .filter(|folder| !folder.as_os_str().is_empty());
@@ -81,6 +133,6 @@ fn check_destination(path: &Path, input: &Path) -> Result<()> {
     } else {
         return Ok(());
     };
-    let message = format!("--predictions {} {fault}", path.display());
+    let message = format!("{flag} {} {fault}", path.display());
     Err(Error::new(ErrorKind::Settings, message).with_hint("name another file"))
 }

@@ -6,7 +6,7 @@ use clap::Args;
 use serde::Serialize;
 use serde_json::json;
 
-use super::progress;
+use super::progress::{self, Label};
 use crate::api::Runtime;
 use crate::backend::DeviceChoice;
 use crate::config::{Config, Layer, flatten};
@@ -28,14 +28,27 @@ pub struct DeviceFlags {
 impl DeviceFlags {
     /// With progress shown on stderr.
     pub fn runtime(&self) -> Runtime {
+        self.labelled_runtime(Label::default())
+    }
+
+    pub fn labelled_runtime(&self, label: Label) -> Runtime {
         // A device's panic comes back as an error with its message, so the trace is only noise.
         if std::env::var_os("RUST_BACKTRACE").is_none() {
             std::panic::set_hook(Box::new(|_| {}));
         }
         let threads = self.threads.map_or(0, NonZeroUsize::get);
         let mut runtime = Runtime::new().device(self.device).threads(threads);
-        runtime.monitor = progress::monitor();
+        runtime.monitor = progress::monitor(label);
         runtime
+    }
+
+    /// These flags again, for another command.
+    pub fn arguments(&self) -> Vec<String> {
+        let threads = self.threads.map(|threads| format!("--threads={threads}"));
+        [format!("--device={}", self.device.name())]
+            .into_iter()
+            .chain(threads)
+            .collect()
     }
 }
 
@@ -43,7 +56,7 @@ impl DeviceFlags {
 pub struct ModelFlags {
     /// A run's folder, or a token classifier's folder or name on the Hugging Face hub
     #[arg(long, value_name = "DIR|HUB_ID")]
-    model: String,
+    pub model: String,
     /// Use another context than the model was trained with, such as context.mode=sentence
     #[arg(long, value_name = "context.KEY=VALUE")]
     set: Vec<String>,
@@ -51,14 +64,16 @@ pub struct ModelFlags {
 
 impl ModelFlags {
     pub fn load(&self, runtime: &Runtime) -> Result<Tagger> {
+        const LEADING_SPACE: &str = "model.leading_space";
         let changes = Layer::assignments(&self.set)?;
-        if let Some(key) = changes.keys().find(|key| !key.starts_with("context.")) {
+        let is_fixed = |key: &&str| !key.starts_with("context.") && *key != LEADING_SPACE;
+        if let Some(key) = changes.keys().find(is_fixed) {
             let error = Error::new(
                 ErrorKind::Settings,
                 format!("`{key}` cannot be set for a trained model"),
             );
             return Err(
-                error.with_hint("only context.KEY can; --help lists the flags for reading a file")
+                error.with_hint("only context.KEY and model.leading_space can; --help lists the flags for reading a file")
             );
         }
         let mut tagger = Tagger::load(&self.model, &runtime.open_device()?, &runtime.monitor)?;
@@ -70,7 +85,12 @@ impl ModelFlags {
             context: tagger.context_mut().clone(),
             ..Config::default()
         };
-        *tagger.context_mut() = trained.layered(&[changes])?.context;
+        let sets_space = changes.keys().any(|key| key == LEADING_SPACE);
+        let changed = trained.layered(&[changes])?;
+        if sets_space {
+            tagger.set_leading_space(changed.model.leading_space);
+        }
+        *tagger.context_mut() = changed.context;
         Ok(tagger)
     }
 }

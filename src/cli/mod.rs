@@ -3,6 +3,7 @@
 mod data_check;
 mod data_convert;
 mod evaluate;
+mod experiment;
 mod flags;
 mod output;
 mod predict;
@@ -20,7 +21,7 @@ use crate::error::{ErrorKind, Result};
 #[derive(Parser)]
 #[command(name = "burn-ner", version)]
 enum Command {
-    /// Fine-tune a tagger, score it and save it
+    /// Train a tagger, score it and save it
     Train(train::Arguments),
     /// Score a model on a labelled file
     Evaluate(evaluate::Arguments),
@@ -31,6 +32,17 @@ enum Command {
     /// Look at labelled data
     #[command(subcommand)]
     Data(DataCommand),
+    /// Compare settings over several seeds, with intervals
+    #[command(subcommand)]
+    Experiment(ExperimentCommand),
+}
+
+#[derive(Subcommand)]
+enum ExperimentCommand {
+    /// Make the runs of a study that are not yet finished, and report
+    Run(experiment::RunArguments),
+    /// Report the runs that are finished
+    Report(experiment::ReportArguments),
 }
 
 #[derive(Subcommand)]
@@ -49,6 +61,8 @@ fn run(command: Command) -> Result<()> {
         Command::Score(arguments) => score::run(arguments),
         Command::Data(DataCommand::Check(arguments)) => data_check::run(arguments),
         Command::Data(DataCommand::Convert(arguments)) => data_convert::run(arguments),
+        Command::Experiment(ExperimentCommand::Run(arguments)) => experiment::run(arguments),
+        Command::Experiment(ExperimentCommand::Report(arguments)) => experiment::report(arguments),
     }
 }
 

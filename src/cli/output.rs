@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::score::{Counts, Scores};
+use crate::report::Table;
+use crate::score::Scores;
 
 const READER_LEFT: &str = "standard output was closed";
 
@@ -34,59 +35,11 @@ pub fn say(text: impl std::fmt::Display) {
     writeln!(io::stderr(), "{text}").ok();
 }
 
-/// The first column is aligned left, and the others right.
-pub fn table(rows: &[Vec<String>]) -> String {
-    let width = |column: usize| {
-        rows.iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
-    };
-    let line = |row: &Vec<String>| {
-        let cells = row
-            .iter()
-            .enumerate()
-            .map(|(column, cell)| match (column, width(column)) {
-                (0, width) => format!("{cell:<width$}"),
-                (_, width) => format!("  {cell:>width$}"),
-            });
-        cells.collect::<String>()
-    };
-    rows.iter().map(line).collect::<Vec<_>>().join("\n")
-}
-
-pub fn scores_table(scores: &Scores) -> String {
-    let row = |name: &str, counts: &Counts| {
-        let ratios = [counts.precision, counts.recall, counts.f1]
-            .map(|ratio| format!("{:.2}", 100.0 * ratio));
-        let totals = [counts.gold, counts.predicted, counts.correct].map(|total| total.to_string());
-        [&[name.to_owned()][..], &ratios, &totals].concat()
-    };
-    let heading = [
-        "type",
-        "precision",
-        "recall",
-        "F1",
-        "gold",
-        "predicted",
-        "correct",
-    ];
-    let mut rows = vec![heading.map(str::to_owned).to_vec()];
-    rows.extend(scores.types.iter().map(|(name, counts)| row(name, counts)));
-    rows.push(row("overall", &scores.overall));
-    format!(
-        "{}\nmacro F1 {:.2}; rule: {}",
-        table(&rows),
-        100.0 * scores.macro_f1,
-        scores.rule
-    )
-}
-
 pub fn print_scores(scores: &Scores, json: bool) -> Result<()> {
     if json {
         print_json(scores)
     } else {
-        print(scores_table(scores))
+        print(Table::of_scores(scores).text())
     }
 }
 

@@ -1,5 +1,6 @@
 //! Showing a monitor's events: bars on a terminal, and a line now and then in a log.
 
+use std::collections::HashSet;
 use std::io::IsTerminal;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
@@ -13,12 +14,31 @@ use crate::monitor::{Event, Monitor, StepProgress};
 
 const LOG_INTERVAL: Duration = Duration::from_secs(20);
 
-pub fn monitor() -> Monitor {
+/// What goes before each line of progress, such as which of several runs it is.
+#[derive(Clone, Default)]
+pub struct Label(Arc<Mutex<String>>);
+
+impl Label {
+    pub fn set(&self, text: String) {
+        if let Ok(mut label) = self.0.lock() {
+            *label = text;
+        }
+    }
+
+    fn before(&self, text: &str) -> String {
+        self.0.lock().map(|label| label.clone()).unwrap_or_default() + text
+    }
+}
+
+pub fn monitor(label: Label) -> Monitor {
     let stop = Arc::new(AtomicBool::new(false));
     let display = Mutex::new(Display {
         bar: None,
         last_logged: Instant::now(),
+        label,
         stop: stop.clone(),
+        catches_signals: false,
+        warned: HashSet::new(),
     });
     Monitor::new(stop, move |event| {
         if let Ok(mut display) = display.lock() {
@@ -30,14 +50,22 @@ pub fn monitor() -> Monitor {
 struct Display {
     bar: Option<ProgressBar>,
     last_logged: Instant,
+    label: Label,
     stop: Arc<AtomicBool>,
+    catches_signals: bool,
+    /// A study meets the same doubts in run after run.
+    warned: HashSet<String>,
 }
 
 impl Display {
     fn show(&mut self, event: Event) {
         match event {
             Event::Note(text) => self.line(&text),
-            Event::Warning(text) => self.line(&format!("warning: {text}")),
+            Event::Warning(text) if self.warned.contains(&text) => {}
+            Event::Warning(text) => {
+                self.line(&format!("warning: {text}"));
+                self.warned.insert(text);
+            }
             Event::TrainingStarts => self.catch_signals(),
             Event::Downloading { file, done, total } => {
                 let text = format!(
@@ -73,6 +101,7 @@ impl Display {
     }
 
     fn advance(&mut self, done: u64, total: u64, text: String) {
+        let text = self.label.before(&text);
         if std::io::stderr().is_terminal() {
             let bar = self.bar.get_or_insert_with(|| {
                 let style = ProgressStyle::with_template("{bar:12} {wide_msg}");
@@ -89,7 +118,11 @@ impl Display {
 
     /// The first signal asks for a checkpoint. A second Ctrl-C ends the process at once; a second
     /// SIGTERM does not, since schedulers and wrappers often send it twice.
-    fn catch_signals(&self) {
+    fn catch_signals(&mut self) {
+        // Caught twice, one Ctrl-C would count as two.
+        if std::mem::replace(&mut self.catches_signals, true) {
+            return;
+        }
         let caught = signal_hook::flag::register_conditional_shutdown(SIGINT, 1, self.stop.clone())
             .and_then(|_| signal_hook::flag::register(SIGINT, self.stop.clone()))
             .and_then(|_| signal_hook::flag::register(SIGTERM, self.stop.clone()));

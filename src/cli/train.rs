@@ -7,6 +7,7 @@ use super::output;
 use crate::api::{Run, Settings, Training};
 use crate::config::Layer;
 use crate::error::{Error, ErrorKind, Result};
+use crate::report::Table;
 use crate::train::RunFolder;
 
 #[derive(clap::Args)]
@@ -76,7 +77,7 @@ fn offer_resume(error: Error, folder: Option<&Path>) -> Error {
 fn report(run: &Run) -> Result<()> {
     for (split, scores) in [("dev", &run.dev), ("test", &run.test)] {
         if let Some(scores) = scores {
-            output::print(format!("\n{split}\n{}", output::scores_table(scores)))?;
+            output::print(format!("\n{split}\n{}", Table::of_scores(scores).text()))?;
         }
     }
     let (
@@ -85,9 +86,11 @@ fn report(run: &Run) -> Result<()> {
         },
         folder,
     ) = (run, &run.folder.to_string_lossy());
-    output::say(format!(
-        "\nSaved the model of epoch {kept_epoch} of {epochs} in {folder}.\n"
-    ));
+    let epoch = match epochs {
+        1 => String::new(),
+        _ => format!(" of epoch {kept_epoch} of {epochs}"),
+    };
+    output::say(format!("\nSaved the model{epoch} in {folder}.\n"));
     let next = |what: &str, arguments: &[&str]| {
         output::say(format!("To {what}:\n  {}", output::command(arguments)))
     };

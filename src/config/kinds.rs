@@ -1,6 +1,8 @@
 //! What each kind of model is made of, and which settings it reads.
 
-use super::{Config, Kind, Layer, flatten};
+use serde_json::{Map, Value};
+
+use super::{Config, ContextMode, Head, Kind, Layer, Schedule, flatten};
 use crate::error::{Error, ErrorKind, Result};
 
 impl Kind {
@@ -28,12 +30,12 @@ impl Kind {
         serde_json::json!(self).as_str().unwrap_or_default().into()
     }
 
-    fn reads(self, key: &str) -> bool {
+    pub fn reads(self, key: &str) -> bool {
         match key {
             "model.kind" => true,
             "model.crf_over" => self == Self::Finetune,
             "model.layers" => self == Self::Features,
-            "model.word_width" | "model.char_width" => self == Self::BilstmCrf,
+            "model.word_width" | "model.char_width" | "model.rare_count" => self == Self::BilstmCrf,
             "model.lstm_width" | "model.word_dropout" => self.has_lstm(),
             "model.encoder" | "model.leading_space" | "model.pooling" => self.has_encoder(),
             "train.l1" | "train.l2" | "train.iterations" => self == Self::FeatureCrf,
@@ -45,6 +47,27 @@ impl Kind {
 }
 
 impl Config {
+    /// The settings that decide what is learned.
+    pub fn in_effect(&self) -> Map<String, Value> {
+        let incidental = ["train.max_batch_subwords", "train.checkpoint_minutes"];
+        let mut settings = flatten(&self.to_json());
+        settings.retain(|key, _| !self.ignores(key) && !incidental.contains(&key.as_str()));
+        settings
+    }
+
+    /// Whether other settings leave this one with nothing to decide.
+    pub fn ignores(&self, key: &str) -> bool {
+        let decides = match key {
+            "context.window" => self.context.mode == ContextMode::Window,
+            "model.decode" => self.model.head == Head::Softmax,
+            "model.word_width" => self.model.vectors.is_none(),
+            "train.crf_lr" => self.model.head == Head::Crf,
+            "train.anneal_patience" | "train.min_lr" => self.train.schedule == Schedule::Anneal,
+            _ => true,
+        };
+        !(decides && self.model.kind.reads(key))
+    }
+
     /// A setting that the model would ignore is refused, so that no table credits it with a result.
     pub(super) fn check_kind(&self) -> Result<()> {
         let kind = self.model.kind;
@@ -54,7 +77,7 @@ impl Config {
             Some((key, _)) => {
                 let message = format!("`{key}` has no effect when `model.kind` is {}", kind.name());
                 Err(Error::new(ErrorKind::Settings, message)
-                    .with_hint("leave it out; docs/settings.md says which kinds read it"))
+                    .with_hint("leave it out; docs/kinds.md says which kinds read it"))
             }
             None => Ok(()),
         }

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 
-use super::{Config, recipes};
+use super::{Config, Kind, recipes};
 use crate::corpus::Splits;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -53,15 +53,20 @@ impl Layer {
                 let message = format!("{origin}: {}", cause.to_string().trim_end());
                 Error::new(ErrorKind::Settings, message)
             })?;
+        Self::from_tree(&tree).map_err(|error| error.at(origin))
+    }
+
+    /// Settings as a TOML table holds them.
+    pub fn from_tree(tree: &Value) -> Result<Self> {
         let mut layer = Self::default();
-        for (key, value) in flatten(&tree) {
+        for (key, value) in flatten(tree) {
             // TOML has no null.
             let readings = if value == "none" {
                 vec![Value::Null, value]
             } else {
                 vec![value]
             };
-            layer.insert(origin, &key, &readings)?;
+            layer.insert(&key, &readings)?;
         }
         Ok(layer)
     }
@@ -87,7 +92,9 @@ impl Layer {
                 Some(text.split(',').map(str::trim).collect()),
             ];
             let readings: Vec<Value> = readings.into_iter().flatten().collect();
-            layer.insert(&origin, key.trim(), &readings)?;
+            layer
+                .insert(key.trim(), &readings)
+                .map_err(|error| error.at(origin))?;
         }
         Ok(layer)
     }
@@ -95,10 +102,7 @@ impl Layer {
     /// The splits that a folder holds, or one training file.
     pub fn data(path: &Path) -> Result<Self> {
         if path.is_file() {
-            return Ok(Self(Map::from_iter([(
-                "data.train".to_owned(),
-                path.to_string_lossy().into(),
-            )])));
+            return Ok(Self::training_file(path));
         }
         let Splits { train, dev, test } = Splits::find(path)?;
         let splits = [
@@ -113,13 +117,27 @@ impl Layer {
         Ok(Self(entries.collect()))
     }
 
+    pub fn training_file(path: &Path) -> Self {
+        Self(Map::from_iter([(
+            "data.train".to_owned(),
+            path.to_string_lossy().into(),
+        )]))
+    }
+
     pub fn keys(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
     }
 
+    /// Without the keys that `kind` does not read.
+    pub fn read_by(&self, kind: Kind) -> Self {
+        let mut layer = self.clone();
+        layer.0.retain(|key, _| kind.reads(key));
+        layer
+    }
+
     /// Keeps the first of a value's `readings` that suits its key.
-    fn insert(&mut self, origin: &str, key: &str, readings: &[Value]) -> Result<()> {
-        let refuse = |what: String| Error::new(ErrorKind::Settings, format!("{origin}: {what}"));
+    fn insert(&mut self, key: &str, readings: &[Value]) -> Result<()> {
+        let refuse = |what: String| Error::new(ErrorKind::Settings, what);
         let defaults = Config::default().to_json();
         let known = flatten(&defaults);
         if !known.contains_key(key) {
@@ -201,15 +219,20 @@ impl Config {
         serde_json::to_value(self).expect("paths came from text, so they are valid Unicode")
     }
 
-    /// These settings with each layer laid over them in turn, checked as a whole. Layers that
-    /// change the kind of model are laid over that kind's recipe.
+    /// These settings with each layer laid over them in turn, checked as a whole.
     pub fn layered(&self, layers: &[Layer]) -> Result<Self> {
-        let mut merged = self.merged(layers)?;
-        if merged.model.kind != self.model.kind {
-            merged = self.merged(&[&[merged.model.kind.recipe()?], layers].concat())?;
-        }
+        let merged = self.layered_unchecked(layers)?;
         merged.validate()?;
         Ok(merged)
+    }
+
+    /// Layers that change the kind of model are laid over that kind's recipe.
+    pub fn layered_unchecked(&self, layers: &[Layer]) -> Result<Self> {
+        let merged = self.merged(layers)?;
+        if merged.model.kind == self.model.kind {
+            return Ok(merged);
+        }
+        self.merged(&[&[merged.model.kind.recipe()?], layers].concat())
     }
 
     pub(super) fn merged(&self, layers: &[Layer]) -> Result<Self> {
@@ -220,6 +243,14 @@ impl Config {
                     for key in STEP_SIZE_KEYS {
                         builder = builder.set_override(key, None::<u64>)?;
                     }
+                }
+                // A recipe's windows may cross documents, which must not bar trying it without windows.
+                if layer
+                    .0
+                    .get("context.mode")
+                    .is_some_and(|mode| mode != "window")
+                {
+                    builder = builder.set_override("context.cross_documents", false)?;
                 }
                 for (key, value) in &layer.0 {
                     let value: config::Value = serde::Deserialize::deserialize(value)

@@ -46,6 +46,9 @@ pub struct DataConfig {
     /// The share of the training documents to hold out as dev.
     pub dev_share: Option<f64>,
     pub train_on_dev: bool,
+    /// The training documents are dealt into `folds` parts, and part `fold`, from 1, is the test set.
+    pub folds: Option<usize>,
+    pub fold: Option<usize>,
     #[serde(flatten)]
     pub read: ReadOptions,
 }
@@ -62,6 +65,8 @@ pub struct ModelConfig {
     /// Before the classifier, or around the LSTM. Unset, it is the encoder's own, or none.
     pub dropout: Option<f64>,
     pub word_dropout: f64,
+    /// A BiLSTM-CRF's word dropout spares the words that training has more often than this.
+    pub rare_count: usize,
     pub pooling: Pooling,
     pub layers: Layers,
     pub tags: Spelling,
@@ -85,6 +90,7 @@ impl Default for ModelConfig {
             leading_space: true,
             dropout: None,
             word_dropout: 0.0,
+            rare_count: 1,
             pooling: Pooling::First,
             layers: Layers::Last,
             tags: Spelling::Iob2,
@@ -126,6 +132,7 @@ pub struct TrainConfig {
     /// At most one of these two is set; see [`Self::step_size`].
     pub batch_words: Option<usize>,
     pub batch_size: Option<usize>,
+    pub batch_by: BatchBy,
     pub max_batch_subwords: usize,
     pub optimizer: Method,
     pub loss_per: LossPer,
@@ -155,6 +162,7 @@ impl Default for TrainConfig {
             epochs: 5,
             batch_words: Some(256),
             batch_size: None,
+            batch_by: BatchBy::Examples,
             max_batch_subwords: 2048,
             optimizer: Method::Adamw,
             loss_per: LossPer::Word,
@@ -224,6 +232,8 @@ choices! {
     Layers { Last, Mean, LastFour }
     /// The tags that a head learns.
     Spelling { Iob2, Bioes }
+    /// What is shuffled, and kept whole within a step.
+    BatchBy { Examples, Documents }
     Method { Adamw, Sgd }
     /// What a step's summed loss is divided by.
     LossPer { Word, Sentence }

@@ -194,3 +194,16 @@ fn a_setting_that_the_kind_would_ignore_is_refused() {
         );
     }
 }
+
+#[test]
+fn leaving_windows_leaves_their_crossing_of_documents() {
+    let crosses = |mode: &str| {
+        let layer = Layer::assignments(&[format!("context.mode={mode}")]).unwrap();
+        recipe("flert-features")
+            .layered(&[layer])
+            .unwrap()
+            .context
+            .cross_documents
+    };
+    assert_eq!(["window", "sentence"].map(crosses), [true, false]);
+}

@@ -4,7 +4,7 @@ use super::{Config, ContextMode, Head, Keep, Pooling, Schedule, Spelling, Unit};
 use crate::error::{Error, ErrorKind, Result};
 
 impl Config {
-    pub(super) fn validate(&self) -> Result<()> {
+    pub fn validate(&self) -> Result<()> {
         self.check_ranges()?;
         self.check_kind()?;
         self.check_agreement()
@@ -19,7 +19,8 @@ impl Config {
             "at least 0 and below 1",
         );
         const WIDTH: Rule = (|value| (1.0..=8192.0).contains(&value), "from 1 to 8192");
-        let rules: [(&str, Rule); 23] = [
+        let rules: [(&str, Rule); 24] = [
+            ("data.folds", (|value| value >= 2.0, "2 or more")),
             (
                 "data.dev_share",
                 (|value| value > 0.0 && value < 1.0, "above 0 and below 1"),
@@ -124,6 +125,25 @@ impl Config {
                 data.dev_share.is_some() && data.dev.is_some(),
                 "`data.dev_share` is set, and there is a dev file too",
                 "set data.dev=none, or data.dev_share=none",
+            ),
+            (
+                data.fold.or(data.folds).is_some()
+                    && !data
+                        .fold
+                        .zip(data.folds)
+                        .is_some_and(|(fold, folds)| (1..=folds).contains(&fold)),
+                "`data.fold` is not one of `data.folds` folds",
+                "set both, such as data.folds=5 and data.fold=1",
+            ),
+            (
+                data.folds.is_some() && data.test.is_some(),
+                "a fold is the test set, and there is a test file too",
+                "set data.test=none",
+            ),
+            (
+                data.train_on_dev && data.dev_share.is_some(),
+                "`data.dev_share` holds out what `data.train_on_dev` would put back",
+                "leave out both",
             ),
             (
                 data.train_on_dev && data.train.is_some() && data.dev.is_none(),

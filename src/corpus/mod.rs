@@ -165,7 +165,7 @@ impl Corpus {
 }
 
 /// "1 line", "2 lines".
-fn counted(count: usize, noun: &str) -> String {
+pub fn counted(count: usize, noun: &str) -> String {
     let ending = if count == 1 { "" } else { "s" };
     format!("{count} {noun}{ending}")
 }

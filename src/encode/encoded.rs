@@ -28,7 +28,7 @@ pub struct Encoded {
     pub(super) offsets: Vec<usize>,
     /// Ranges of words.
     pub sentences: Vec<Range<usize>>,
-    pub(super) documents: Vec<Range<usize>>,
+    pub documents: Vec<Range<usize>>,
     pub(super) frame: [u32; 2],
     pub(super) words: Vec<Arc<str>>,
     /// A frozen encoder's vector for each word, where those have been computed.

@@ -27,6 +27,13 @@ pub struct Subworder {
 
 impl Subworder {
     pub fn load(files: &ModelFiles, leading_space: bool) -> Result<Self> {
+        let mut subworder = Self::as_saved(files)?;
+        subworder.set_leading_space(leading_space);
+        Ok(subworder)
+    }
+
+    /// With leading spaces, unless the tokenizer was saved to add none to pre-split words.
+    pub fn as_saved(files: &ModelFiles) -> Result<Self> {
         let (mut tokenizer, path) = read_tokenizer(files)?;
         let damaged = |cause| files::damaged(&path, cause);
         tokenizer
@@ -34,10 +41,6 @@ impl Subworder {
             .map_err(damaged)?
             .with_padding(None);
         tokenizer.set_encode_special_tokens(true);
-        // Saved with the model, this makes transformers treat pre-split words as we do.
-        if let Some(&PreTokenizerWrapper::ByteLevel(bytes)) = tokenizer.get_pre_tokenizer() {
-            tokenizer.with_pre_tokenizer(Some(bytes.add_prefix_space(leading_space)));
-        }
         let nothing = tokenizer.encode_fast("", true).map_err(damaged)?;
         let unknown = ["[UNK]", "<unk>"]
             .iter()
@@ -51,6 +54,10 @@ impl Subworder {
         let added = tokenizer.get_added_tokens_decoder().into_iter();
         let control = added.filter(|(id, token)| token.special && *id != unknown);
         let control = control.map(|(id, _)| id).collect();
+        let leading_space = match tokenizer.get_pre_tokenizer() {
+            Some(PreTokenizerWrapper::ByteLevel(bytes)) => bytes.add_prefix_space,
+            _ => true,
+        };
         Ok(Self {
             tokenizer,
             leading_space,
@@ -58,6 +65,19 @@ impl Subworder {
             unknown,
             control,
         })
+    }
+
+    pub fn leading_space(&self) -> bool {
+        self.leading_space
+    }
+
+    pub fn set_leading_space(&mut self, leading_space: bool) {
+        self.leading_space = leading_space;
+        // Saved with the model, this makes transformers treat pre-split words as we do.
+        if let Some(&PreTokenizerWrapper::ByteLevel(bytes)) = self.tokenizer.get_pre_tokenizer() {
+            self.tokenizer
+                .with_pre_tokenizer(Some(bytes.add_prefix_space(leading_space)));
+        }
     }
 
     /// One more than the highest id that it can give.

@@ -42,10 +42,16 @@ impl TagSet {
         )
     }
 
-    /// Tags of any scheme, in any order. A bare type, such as `PER`, is `I-PER`. `None` unless
-    /// they all differ and one is `O`.
+    /// Tags of any scheme, in any order. Where no name has a prefix, a bare type such as `PER` is
+    /// `I-PER`. `None` unless they all differ and one is `O`.
     pub fn from_names(names: &[String]) -> Option<Self> {
-        let parse = |name: &String| name.parse().or_else(|_| format!("I-{name}").parse()).ok();
+        let are_bare = names.iter().all(|name| is_bare_type(name));
+        let parse = |name: &String| match name.strip_prefix("M-") {
+            _ if are_bare && name != "O" => format!("I-{name}").parse().ok(),
+            // The middle of an entity, in BMES.
+            Some(label) => format!("I-{label}").parse().ok(),
+            None => name.parse().ok(),
+        };
         let tags: Vec<Tag> = names.iter().map(parse).collect::<Option<_>>()?;
         let different: HashSet<&Tag> = tags.iter().collect();
         (different.len() == tags.len() && different.contains(&Tag::Outside))
@@ -140,4 +146,12 @@ impl TagSet {
         }
         tags
     }
+}
+
+/// Not a tag in some spelling, such as `B_PER`, `PER-B` or `B`, nor a special token's name.
+fn is_bare_type(name: &str) -> bool {
+    let parts = || name.split(['-', '_', '.']);
+    let is_place = |part: &str| part.len() == 1 && "BIMESLUbimeslu".contains(part);
+    let ends = [parts().next(), parts().next_back()];
+    name.starts_with(char::is_alphanumeric) && !ends.into_iter().flatten().any(is_place)
 }

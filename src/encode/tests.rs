@@ -275,5 +275,19 @@ fn tags_of_any_scheme_and_order_come_back_as_iob2() {
     );
     assert_eq!(respelt("O PER LOC", &[1, 1, 2]), "B-PER I-PER B-LOC");
     assert_eq!(respelt("I-PER O B-PER", &[1, 0]), "O I-PER");
-    assert_eq!([set("LABEL_0 LABEL_1"), set("O B-PER B-PER")], [None, None]);
+    assert_eq!(
+        respelt("O B-PER M-PER E-PER", &[1, 2, 3]),
+        "B-PER I-PER I-PER"
+    );
+    for names in [
+        "LABEL_0 LABEL_1",
+        "O B-PER B-PER",
+        "O B-PER X",
+        "O PER [PAD]",
+        "O B_PER",
+        "O PER-I",
+        "O B I",
+    ] {
+        assert_eq!(set(names), None, "{names}");
+    }
 }

@@ -17,6 +17,8 @@ use crate::error::Result;
 
 /// What the names of the CRF's parameters begin with.
 pub const PREFIX: &str = "crf.";
+/// Other programs' CRFs, whose transitions may be laid out otherwise, have no weight of this name.
+pub const EDGES: &str = "crf.edges";
 
 #[derive(Module, Debug)]
 pub struct Crf<B: Backend> {
@@ -32,7 +34,7 @@ impl<B: Fused> Crf<B> {
         let zero = Fresh::Constant(0.0);
         Ok(Self {
             transitions: loader.parameter(format!("{PREFIX}transitions"), [tags, tags], zero)?,
-            edges: loader.parameter(format!("{PREFIX}edges"), [2, tags], zero)?,
+            edges: loader.parameter(EDGES.to_owned(), [2, tags], zero)?,
         })
     }
 

@@ -7,12 +7,12 @@ use burn::module::{Module, ModuleVisitor, Param, ParamId};
 use burn::tensor::Tensor;
 use burn::tensor::backend::Backend;
 
-use super::crf::Crf;
+use super::crf::{Crf, EDGES as CRF_EDGES};
 use super::encoders::{Encoder, HeadSource};
 use super::layers::{Linear, dropout};
 use super::lstm::{BiLstm, Input};
 use super::word_embeddings::WordEmbeddings;
-use super::{CRF_PREFIX, Design, Feed, Loader, NamedTensor};
+use super::{Design, Feed, Loader, NamedTensor};
 use crate::backend::{Fused, Matrix, matrix};
 use crate::config::{Head, Kind, Precision};
 use crate::error::Result;
@@ -104,7 +104,7 @@ impl<B: Fused> Network<B> {
             name("classifier")
         };
         let classifier = Linear::load(&mut loader, &classifier, [tags.len(), width], true)?;
-        loader.fresh_seed = seed.filter(|_| !(goes_on && loader.has_any(CRF_PREFIX)));
+        loader.fresh_seed = seed.filter(|_| !(goes_on && loader.has_any(CRF_EDGES)));
         let crf = (model.head == Head::Crf).then(|| Crf::load(&mut loader, tags.len()));
         Ok(Self {
             encoder,

@@ -2,6 +2,8 @@
 //! and type all match a gold entity; in raw text, its first and last character and its type.
 
 mod files;
+mod findings;
+mod mistakes;
 
 #[cfg(test)]
 mod tests;
@@ -9,12 +11,16 @@ mod tests;
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::hash::Hash;
+use std::iter::Sum;
+use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
 use crate::corpus::{Corpus, Entity, Scheme, Span, Tag, entities_from_tags};
 
 pub use files::{score_columns, score_files};
+pub use findings::{Findings, Mention};
+pub use mistakes::{Fault, Mistake};
 
 /// What becomes of predicted tags that break their scheme, such as `I-ORG` after `O` in IOB2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,24 +82,7 @@ pub struct Scores {
 ///
 /// Unless `predicted` has a list for each sentence, and a tag for each word.
 pub fn score_corpus(gold: &Corpus, predicted: &[Vec<Tag>], rule: Rule) -> Scores {
-    let mut scorer = Scorer::new(rule, Scheme::Iob2);
-    for (document, predicted) in gold.documents_with(predicted) {
-        let Some(raw) = document.raw_text() else {
-            for (sentence, tags) in document.sentences.iter().zip(predicted) {
-                scorer.add(sentence.entities(), tags);
-            }
-            continue;
-        };
-        let mut spans = Vec::new();
-        for (words, tags) in raw.words().iter().zip(predicted) {
-            spans.extend(scorer.entities(tags).into_iter().map(|entity| Span {
-                bytes: words[entity.start].start..words[entity.end - 1].end,
-                label: entity.label,
-            }));
-        }
-        scorer.add_spans(raw.spans(), &spans);
-    }
-    scorer.finish()
+    Findings::new(gold, predicted, rule).scores()
 }
 
 struct Scorer {
@@ -144,44 +133,71 @@ impl Scorer {
     }
 
     fn finish(self) -> Scores {
-        let mut total = Tally::default();
-        let mut f1_sum = 0.0;
-        let mut types = BTreeMap::new();
-        for (label, tally) in self.types {
-            total.gold += tally.gold;
-            total.predicted += tally.predicted;
-            total.correct += tally.correct;
-            let counts = tally.counts();
-            f1_sum += counts.f1;
-            types.insert(label, counts);
-        }
-        Scores {
-            overall: total.counts(),
+        Scores::new(self.types, self.rule)
+    }
+}
+
+impl Scores {
+    pub(crate) fn new(types: BTreeMap<String, Tally>, rule: Rule) -> Self {
+        let f1_sum = types.values().map(|tally| tally.f1()).sum();
+        Self {
+            overall: types.values().copied().sum::<Tally>().counts(),
             macro_f1: ratio(f1_sum, types.len()),
-            types,
-            rule: self.rule,
+            types: types
+                .into_iter()
+                .map(|(label, tally)| (label, tally.counts()))
+                .collect(),
+            rule,
         }
     }
 }
 
-#[derive(Default)]
-struct Tally {
-    gold: usize,
-    predicted: usize,
-    correct: usize,
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tally {
+    pub gold: usize,
+    pub predicted: usize,
+    pub correct: usize,
 }
 
 impl Tally {
-    fn counts(&self) -> Counts {
-        let correct = self.correct as f64;
+    pub fn f1(self) -> f64 {
+        ratio(2.0 * self.correct as f64, self.gold + self.predicted)
+    }
+
+    /// `part` is some of what this counts.
+    pub fn without(self, part: Self) -> Self {
+        Self {
+            gold: self.gold - part.gold,
+            predicted: self.predicted - part.predicted,
+            correct: self.correct - part.correct,
+        }
+    }
+
+    fn counts(self) -> Counts {
         Counts {
-            precision: ratio(correct, self.predicted),
-            recall: ratio(correct, self.gold),
-            f1: ratio(2.0 * correct, self.gold + self.predicted),
+            precision: ratio(self.correct as f64, self.predicted),
+            recall: ratio(self.correct as f64, self.gold),
+            f1: self.f1(),
             gold: self.gold,
             predicted: self.predicted,
             correct: self.correct,
         }
+    }
+}
+
+impl AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.gold += other.gold;
+        self.predicted += other.predicted;
+        self.correct += other.correct;
+    }
+}
+
+impl Sum for Tally {
+    fn sum<I: Iterator<Item = Self>>(tallies: I) -> Self {
+        let mut total = Self::default();
+        tallies.for_each(|tally| total += tally);
+        total
     }
 }
 

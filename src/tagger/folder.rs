@@ -9,11 +9,11 @@ use super::manifest::MANIFEST;
 use super::{Blueprint, Manifest};
 use crate::baseline::Baseline;
 use crate::config::{Head, Kind, ModelConfig};
-use crate::encode::Vectors;
+use crate::encode::{Subworder, Vectors};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::hub::{CONFIG, ModelFiles, TOKENIZER, WEIGHTS};
-use crate::model::{CRF_PREFIX, NamedTensor, WORDS_PREFIX, WeightFile};
+use crate::model::{CRF_PREFIX, EncoderConfig, NamedTensor, WORDS_PREFIX, WeightFile};
 use crate::monitor::Monitor;
 
 const CRF_WEIGHTS: &str = "crf.safetensors";
@@ -71,11 +71,7 @@ pub(super) fn find(name: &str, monitor: &Monitor) -> Result<(ModelFiles, Manifes
             );
             return Err(error.with_hint("copy a run's folder whole"));
         }
-        let manifest = Manifest::of_foreign(name, &described)?;
-        monitor.note(format!(
-            "{name} has no {MANIFEST}, so it reads a sentence at a time unless context.mode is set."
-        ));
-        return Ok((ModelFiles::find_model(name, monitor)?, manifest));
+        return find_foreign(name, &described, monitor);
     };
     let manifest = Manifest::read(&described)?;
     let mut needed = vec![MANIFEST];
@@ -84,6 +80,39 @@ pub(super) fn find(name: &str, monitor: &Monitor) -> Result<(ModelFiles, Manifes
     }
     needed.extend(own_files(&manifest.model));
     Ok((ModelFiles::find(name, &needed, monitor)?, manifest))
+}
+
+/// A token classifier that transformers trained.
+fn find_foreign(
+    name: &str,
+    described: &ModelFiles,
+    monitor: &Monitor,
+) -> Result<(ModelFiles, Manifest)> {
+    let mut manifest = Manifest::of_foreign(name, described)?;
+    monitor.note(format!(
+        "{name} has no {MANIFEST}, so it reads a sentence at a time unless context.mode is set."
+    ));
+    let files = ModelFiles::find_model(name, monitor)?;
+    // transformers takes pre-split words for a RoBERTa only with the spaces, however it was saved.
+    let is_modernbert =
+        EncoderConfig::read(&files.path(CONFIG))?.file["model_type"] == "modernbert";
+    if is_modernbert && !Subworder::as_saved(&files)?.leading_space() {
+        manifest.model.leading_space = false;
+        monitor.note(
+            "Its tokenizer puts no space before a word. If it was trained on running text, set model.leading_space=true.",
+        );
+    }
+    let weights = open_weights(&files, Kind::Finetune)?;
+    if weights
+        .iter()
+        .flat_map(WeightFile::names)
+        .any(|name| name.starts_with(CRF_PREFIX))
+    {
+        monitor.warn(format!(
+            "{name} has another program's CRF, which is not used: each word takes its own best tag"
+        ));
+    }
+    Ok((files, manifest))
 }
 
 /// The encoder's weights if the kind has one, then any others.

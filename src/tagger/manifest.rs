@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Config, ContextConfig, ContextMode, ModelConfig};
-use crate::corpus::Splitter;
+use crate::corpus::{Splitter, Tag};
 use crate::encode::TagSet;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
@@ -52,12 +52,13 @@ impl Manifest {
         let labels = encoder
             .labels()
             .filter(|_| class.is_none_or(|class| class.ends_with("ForTokenClassification")));
-        let Some(labels) = labels else {
+        let Some(mut labels) = labels else {
             let mend =
                 "train a tagger from it first, with `burn-ner train --set model.encoder=NAME`";
             return Err(refuse("is an encoder, not a trained tagger".into(), mend));
         };
         let Some(tags) = encoder.tags() else {
+            labels.sort_by_key(|label| label.parse::<Tag>().is_ok());
             let first = labels[..labels.len().min(5)].join(", ");
             let mend =
                 "in its config.json, make id2label name `O` and tags such as `B-PER`, each once";

@@ -64,6 +64,12 @@ impl Tagger {
         &mut self.blueprint.manifest.context
     }
 
+    pub fn set_leading_space(&mut self, leading_space: bool) {
+        if let Some(subworder) = &mut self.blueprint.subworder {
+            subworder.set_leading_space(leading_space);
+        }
+    }
+
     /// A corpus of raw text as this model would split it, with no help from the gold spans.
     pub fn prepare<'a>(&self, corpus: &'a Corpus) -> Cow<'a, Corpus> {
         corpus.for_evaluation(&self.blueprint.manifest.splitter)

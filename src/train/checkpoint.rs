@@ -7,7 +7,8 @@ use std::path::Path;
 use burn::tensor::backend::Backend;
 use serde::{Deserialize, Serialize};
 
-use super::record::{EpochRecord, FORMAT_VERSION, Identity};
+use super::Identity;
+use super::record::{EpochRecord, FORMAT_VERSION};
 use crate::error::Result;
 use crate::files;
 use crate::model::{NamedTensor, WeightFile};

@@ -50,12 +50,16 @@ impl Data {
         config: &Config,
         mut train: Corpus,
         mut dev: Option<Corpus>,
-        test: Option<Corpus>,
+        mut test: Option<Corpus>,
     ) -> Result<Self> {
         let files = [Some(&train), dev.as_ref(), test.as_ref()]
             .into_iter()
             .flatten();
         let mut warnings: Vec<Warning> = files.flat_map(check_corpus).collect();
+        if let Some((fold, folds)) = config.data.fold.zip(config.data.folds) {
+            let (kept, held_out) = train.fold(fold, folds)?;
+            (train, test) = (kept, Some(held_out));
+        }
         if let Some(share) = config.data.dev_share {
             let (kept, held_out) = train.hold_out(share, config.seed)?;
             (train, dev) = (kept, Some(held_out));
@@ -106,7 +110,7 @@ impl Data {
     }
 
     /// Dev, unless it is trained on, when its score would mean nothing.
-    pub(super) fn held_out_dev(&self, config: &Config) -> Option<&Corpus> {
+    pub fn held_out_dev(&self, config: &Config) -> Option<&Corpus> {
         self.dev.as_ref().filter(|_| !config.data.train_on_dev)
     }
 }

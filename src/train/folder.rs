@@ -1,16 +1,19 @@
 //! A run's folder: claiming it, and what its files say about the run's state.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Record;
+use super::checkpoint::Checkpoint;
 use super::record::FORMAT_VERSION;
+use super::{Identity, Record};
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
+use crate::score::Findings;
 
 /// Where runs go when no folder is named.
 const RUNS: &str = "model_weights";
@@ -20,6 +23,7 @@ const SETTINGS: &str = "unfinished.json";
 const CHECKPOINT: &str = "checkpoint.safetensors";
 /// A frozen encoder's features for the training data, and for dev.
 const FEATURES: [&str; 2] = ["train.features", "dev.features"];
+const FINDINGS: &str = "findings.json";
 /// There once it is finished.
 const RECORD: &str = "run.json";
 
@@ -27,6 +31,12 @@ const RECORD: &str = "run.json";
 struct Settings {
     format_version: u32,
     config: Config,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedFindings {
+    format_version: u32,
+    splits: BTreeMap<String, Findings>,
 }
 
 /// A folder that this process alone may write to, until this is dropped or the process dies.
@@ -59,7 +69,7 @@ impl RunFolder {
         };
         let has = |file: &str| path.join(file).exists();
         let created = !path.exists();
-        fs::create_dir_all(path).map_err(|cause| Error::io("cannot create", path, cause))?;
+        files::create_folder(path)?;
         let entries = fs::read_dir(path).map_err(|cause| Error::io("cannot read", path, cause))?;
         let mut names = entries.flatten().map(|entry| entry.file_name());
         let is_empty =
@@ -124,6 +134,31 @@ impl RunFolder {
         Ok(settings.transpose()?.map(|settings| settings.config))
     }
 
+    /// That of the run in `path`, once it has saved any work.
+    pub fn saved_identity(path: &Path) -> Result<Option<Identity>> {
+        match Self::saved_record(path)? {
+            Some(record) => Ok(Some(record.identity().clone())),
+            None => Ok(Checkpoint::open(&path.join(CHECKPOINT))?.map(|saved| saved.identity)),
+        }
+    }
+
+    pub fn saved_record(path: &Path) -> Result<Option<Record>> {
+        let path = Some(path.join(RECORD)).filter(|path| path.is_file());
+        path.map(|path| files::read_versioned(&path, FORMAT_VERSION))
+            .transpose()
+    }
+
+    /// A finished run's, by split.
+    pub fn saved_findings(path: &Path) -> Result<BTreeMap<String, Findings>> {
+        Ok(files::read_versioned::<SavedFindings>(&path.join(FINDINGS), FORMAT_VERSION)?.splits)
+    }
+
+    /// Whether a live process has claimed `path`.
+    pub fn is_in_use(path: &Path) -> bool {
+        let lock = File::open(path.join(LOCK));
+        lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
     pub fn has_checkpoint(path: &Path) -> bool {
         path.join(CHECKPOINT).is_file()
     }
@@ -148,13 +183,15 @@ impl RunFolder {
         files::write_json(&self.path.join(SETTINGS), &settings)
     }
 
-    pub(super) fn record(&self) -> Result<Option<Record>> {
-        let path = Some(self.path.join(RECORD)).filter(|path| path.is_file());
-        path.map(|path| files::read_versioned(&path, FORMAT_VERSION))
-            .transpose()
-    }
-
-    pub(super) fn finish(&self, record: &Record) -> Result<()> {
+    pub(super) fn finish(&self, record: &Record, splits: BTreeMap<String, Findings>) -> Result<()> {
+        let findings = SavedFindings {
+            format_version: FORMAT_VERSION,
+            splits,
+        };
+        files::write(
+            &self.path.join(FINDINGS),
+            serde_json::json!(findings).to_string(),
+        )?;
         files::write_json(&self.path.join(RECORD), record)?;
         self.remove_working_files()
     }

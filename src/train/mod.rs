@@ -5,6 +5,7 @@ mod checkpoint;
 mod data;
 mod features;
 mod folder;
+mod identity;
 mod job;
 mod optimizer;
 mod plan;
@@ -19,21 +20,23 @@ mod tests;
 
 pub use data::Data;
 pub use folder::RunFolder;
-pub use record::Record;
+pub use identity::{DataFacts, Identity};
+pub use prepare::{check_device, check_encoder, check_run};
+pub use record::{EpochRecord, Record};
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::backend::Device;
-use crate::config::{Config, Precision};
+use crate::config::Config;
 use crate::corpus::{Corpus, Document, write_predictions};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::files;
 use crate::hub::ModelFiles;
 use crate::monitor::Monitor;
-use crate::score::{Rule, Scores, score_corpus};
+use crate::score::{Findings, Rule};
 use crate::tagger::{Blueprint, Manifest, Tagger, main_file};
 use checkpoint::Checkpoint;
-use record::Identity;
 
 /// All that stays fixed while a run trains.
 struct Run {
@@ -54,12 +57,9 @@ pub fn train(
     device: &Device,
     monitor: &Monitor,
 ) -> Result<Record> {
-    if config.train.precision == Precision::Bf16 && !device.is_cuda() {
-        let message = format!("`train.precision` is bf16, which needs CUDA, not {device}");
-        return Err(Error::new(ErrorKind::Settings, message).with_hint("set train.precision=f32"));
-    }
+    check_device(config, device)?;
     let run = Arc::new(Run::prepare(config, data, folder, monitor)?);
-    if let Some(record) = run.folder.record()? {
+    if let Some(record) = RunFolder::saved_record(run.folder.path())? {
         record
             .identity()
             .check_same(&run.identity, run.folder.path())?;
@@ -86,26 +86,19 @@ pub fn train(
     // Scoring what was saved, not what is in memory, makes these the figures that `evaluate` gives.
     let saved = ModelFiles::local(run.folder.path(), &[])?;
     let tagger = Tagger::from_files(&saved, Manifest::read(&saved)?, device)?;
-    let dev = run
-        .data
-        .held_out_dev(config)
-        .map(|dev| run.evaluate(&tagger, dev, "dev"));
-    let dev = dev.transpose()?;
-    let test = run
-        .data
-        .test
-        .as_ref()
-        .map(|test| run.evaluate(&tagger, test, "test"));
+    let mut findings = BTreeMap::new();
+    for (split, corpus) in [
+        ("dev", run.data.held_out_dev(config)),
+        ("test", run.data.test.as_ref()),
+    ] {
+        if let Some(corpus) = corpus {
+            findings.insert(split.to_owned(), run.evaluate(&tagger, corpus, split)?);
+        }
+    }
+    let [dev, test] = ["dev", "test"].map(|split| findings.get(split).map(Findings::scores));
     let weights_hash = saved.checked_hash(main_file(config.model.kind))?;
-    let record = Record::new(
-        &run.identity,
-        progress,
-        device,
-        weights_hash,
-        dev,
-        test.transpose()?,
-    );
-    run.folder.finish(&record)?;
+    let record = Record::new(&run.identity, progress, device, weights_hash, dev, test);
+    run.folder.finish(&record, findings)?;
     Ok(record)
 }
 
@@ -116,13 +109,13 @@ impl Run {
         corpora.flat_map(|corpus| &corpus.documents).collect()
     }
 
-    fn evaluate(&self, tagger: &Tagger, corpus: &Corpus, split: &str) -> Result<Scores> {
+    fn evaluate(&self, tagger: &Tagger, corpus: &Corpus, split: &str) -> Result<Findings> {
         let predicted = tagger.tag(&corpus.documents, &self.monitor)?;
         let path = self
             .folder
             .path()
             .join(format!("{split}-predictions.conll"));
         files::write(&path, write_predictions(corpus, &predicted))?;
-        Ok(score_corpus(corpus, &predicted, Rule::Conlleval))
+        Ok(Findings::new(corpus, &predicted, Rule::Conlleval))
     }
 }

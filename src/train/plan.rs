@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rand::seq::SliceRandom;
 
-use crate::config::{Config, LossPer, Precision, StepSize, Unit};
+use crate::config::{BatchBy, Config, LossPer, Precision, StepSize, Unit};
 use crate::corpus::Document;
 use crate::encode::{Batch, Encoded, Example, FeatureFile, group, words_of};
 use crate::error::Result;
@@ -23,6 +23,25 @@ pub struct TrainingSet {
     pub precision: Precision,
     pub max_batch_subwords: usize,
     loss_per: LossPer,
+}
+
+impl TrainingSet {
+    /// The runs of examples that a step takes whole.
+    fn units(&self, by: BatchBy) -> Vec<Range<usize>> {
+        let example_at = |word: usize| {
+            self.examples
+                .partition_point(|example| example.supervised.start < word)
+        };
+        match by {
+            BatchBy::Examples => (0..self.examples.len()).map(|at| at..at + 1).collect(),
+            BatchBy::Documents => {
+                let documents = self.encoded.documents.iter();
+                documents
+                    .map(|words| example_at(words.start)..example_at(words.end))
+                    .collect()
+            }
+        }
+    }
 }
 
 /// The work of one optimizer step.
@@ -120,19 +139,22 @@ impl Plan {
             steps: Vec::new(),
             epochs: Vec::new(),
         };
+        let units = set.units(config.train.batch_by);
         for epoch in 0..config.train.epochs {
-            let mut order: Vec<usize> = (0..set.examples.len()).collect();
+            let mut order = units.clone();
             order.shuffle(&mut seed.named("order").at(epoch).rng());
             let groups = match config.train.step_size() {
-                StepSize::Words(words) => {
-                    group(&order, words, |&at| set.examples[at].supervised.len())
-                }
+                StepSize::Words(words) => group(&order, words, |unit| {
+                    let examples = set.examples[unit.clone()].iter();
+                    examples.map(|example| example.supervised.len()).sum()
+                }),
                 StepSize::Examples(count) => order.chunks(count).collect(),
             };
             let first = plan.steps.len();
-            for examples in groups {
+            for units in groups {
+                let examples = Vec::from_iter(units.iter().cloned().flatten());
                 let noise = seed.named("dropout").at(plan.steps.len());
-                plan.steps.push(Step::new(&set, examples, noise));
+                plan.steps.push(Step::new(&set, &examples, noise));
             }
             plan.epochs.push(first..plan.steps.len());
         }
@@ -147,5 +169,44 @@ impl Plan {
         });
         all.filter(|step| wanted(step.subwords()))
             .max_by_key(Step::subwords)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Tiny, fixture_corpus};
+
+    /// Each step's supervised words.
+    fn steps(changes: &[&str]) -> Vec<Vec<usize>> {
+        let (tiny, corpus) = (Tiny::new("softmax", changes), fixture_corpus());
+        let plan = Plan::new(
+            &tiny.config,
+            &tiny.blueprint,
+            &Vec::from_iter(&corpus.documents),
+            None,
+        );
+        let words = |step: &Step| {
+            let examples = step.examples.iter();
+            examples
+                .flat_map(|&at| step.set.examples[at].supervised.clone())
+                .collect()
+        };
+        plan.unwrap().steps.iter().map(words).collect()
+    }
+
+    #[test]
+    fn batched_by_documents_every_context_supervises_the_same_words_at_each_step() {
+        for size in ["train.batch_words=150", "train.batch_size=2"] {
+            let whole = steps(&[size]);
+            assert_ne!(steps(&[size, "context.mode=sentence"]), whole);
+            for context in [
+                "context.mode=sentence",
+                "context.mode=window",
+                "context.max_subwords=16",
+            ] {
+                assert_eq!(steps(&[size, context, "train.batch_by=documents"]), whole);
+            }
+        }
     }
 }

@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::record::Identity;
-use super::{Data, Run, RunFolder};
-use crate::config::{Config, ContextMode, Kind};
+use serde_json::json;
+
+use super::{Data, Identity, Run, RunFolder};
+use crate::backend::Device;
+use crate::config::{Config, ContextMode, Kind, ModelConfig, Precision};
 use crate::corpus::{Corpus, summarize};
-use crate::encode::{Lexicon, TagSet, Vectors};
-use crate::error::Result;
+use crate::encode::{Context, Lexicon, TagSet, Vectors};
+use crate::error::{Error, ErrorKind, Result};
 use crate::hub::{CONFIG, ModelFiles};
 use crate::model::EncoderConfig;
 use crate::monitor::Monitor;
@@ -21,57 +23,7 @@ impl Run {
         folder: RunFolder,
         monitor: &Monitor,
     ) -> Result<Self> {
-        let model = &config.model;
-        let types = data
-            .training(config)
-            .flat_map(|corpus| corpus.entity_counts().into_keys());
-        let mut tags = TagSet::spelt(types.collect::<BTreeSet<_>>(), model.tags);
-        let words = || {
-            let sentences = data.training(config).flat_map(Corpus::sentences);
-            sentences
-                .flat_map(|sentence| sentence.words())
-                .map(|word| &*word.text)
-        };
-        let vectors = model.vectors.as_deref().map(Vectors::read).transpose()?;
-        if let Some(vectors) = &vectors {
-            report_coverage(vectors, words(), monitor);
-        }
-
-        let mut encoder_files = None;
-        if model.kind.has_encoder() {
-            // The small file comes first, so that an unsupported model is refused before its download.
-            let described = ModelFiles::find(&model.encoder, &[CONFIG], monitor)?;
-            let known = EncoderConfig::read(&described.path(CONFIG))?.tags();
-            // A classifier for the same tags is worth keeping, whatever their order.
-            tags = known
-                .filter(|known| known.has_same_tags(&tags))
-                .unwrap_or(tags);
-            encoder_files = Some(ModelFiles::find_model(&model.encoder, monitor)?);
-        }
-        let manifest = Manifest::new(config, &tags, data.splitter.clone());
-        let mut blueprint = Blueprint::new(manifest, tags, encoder_files.as_ref())?;
-        blueprint.design.vectors = vectors.map(Arc::new);
-        blueprint.design.lexicon =
-            (model.kind == Kind::BilstmCrf).then(|| Arc::new(Lexicon::learn(words())));
-        blueprint.context()?;
-
-        if let (Some(encoder), Some(subworder)) =
-            (&mut blueprint.design.encoder, &blueprint.subworder)
-        {
-            let outline = &mut encoder.outline;
-            for (_, corpus) in data
-                .splits()
-                .filter(|_| config.context.mode == ContextMode::Document)
-            {
-                let too_long = subworder.long_documents(corpus, outline.max_subwords)?;
-                summarize(&too_long)
-                    .iter()
-                    .for_each(|warning| monitor.warn(warning));
-            }
-            if let Some(rate) = model.dropout {
-                outline.classifier_dropout = rate as f32;
-            }
-        }
+        let (blueprint, encoder_files) = gather(config, &data, monitor)?;
         Ok(Self {
             config: config.clone(),
             identity: Identity::new(config, &data, encoder_files.as_ref())?,
@@ -81,6 +33,113 @@ impl Run {
             folder,
             monitor: monitor.clone(),
         })
+    }
+}
+
+pub fn check_device(config: &Config, device: &Device) -> Result<()> {
+    if config.train.precision == Precision::Bf16 && !device.is_cuda() {
+        let message = format!("`train.precision` is bf16, which needs CUDA, not {device}");
+        return Err(Error::new(ErrorKind::Settings, message).with_hint("set train.precision=f32"));
+    }
+    Ok(())
+}
+
+/// What `config.json` alone can tell, so that an unfit encoder is refused before its download.
+pub fn check_encoder(config: &Config, monitor: &Monitor) -> Result<EncoderConfig> {
+    let described = ModelFiles::find(&config.model.encoder, &[CONFIG], monitor)?;
+    let encoder = EncoderConfig::read(&described.path(CONFIG))?;
+    Context::new(&config.context, encoder.outline.max_subwords)?;
+    Ok(encoder)
+}
+
+/// Finds, downloads and reads all that a run would, short of its weights' values.
+pub fn check_run(config: &Config, data: &Data, monitor: &Monitor) -> Result<Identity> {
+    let (_, encoder_files) = gather(config, data, monitor)?;
+    Identity::new(config, data, encoder_files.as_ref())
+}
+
+fn gather(
+    config: &Config,
+    data: &Data,
+    monitor: &Monitor,
+) -> Result<(Blueprint, Option<ModelFiles>)> {
+    let model = &config.model;
+    let types = data
+        .training(config)
+        .flat_map(|corpus| corpus.entity_counts().into_keys());
+    let mut tags = TagSet::spelt(types.collect::<BTreeSet<_>>(), model.tags);
+    let words = || {
+        let sentences = data.training(config).flat_map(Corpus::sentences);
+        sentences
+            .flat_map(|sentence| sentence.words())
+            .map(|word| &*word.text)
+    };
+    let vectors = model.vectors.as_deref().map(Vectors::read).transpose()?;
+    if let Some(vectors) = &vectors {
+        report_coverage(vectors, words(), monitor);
+    }
+
+    let mut encoder_files = None;
+    if model.kind.has_encoder() {
+        let known = check_encoder(config, monitor)?.tags();
+        let files = encoder_files.insert(ModelFiles::find_model(&model.encoder, monitor)?);
+        // A classifier for the same tags is worth keeping, whatever their order.
+        let alike = known.clone().filter(|known| known.has_same_tags(&tags));
+        if model.kind == Kind::Finetune {
+            let goes_on = alike.is_some() && vectors.is_none();
+            report_start(model, files, known.is_some(), goes_on, monitor);
+        }
+        tags = alike.unwrap_or(tags);
+    }
+    let manifest = Manifest::new(config, &tags, data.splitter.clone());
+    let mut blueprint = Blueprint::new(manifest, tags, encoder_files.as_ref())?;
+    blueprint.design.vectors = vectors.map(Arc::new);
+    blueprint.design.lexicon = (model.kind == Kind::BilstmCrf)
+        .then(|| Arc::new(Lexicon::learn(words(), model.rare_count)));
+
+    if let (Some(encoder), Some(subworder)) = (&mut blueprint.design.encoder, &blueprint.subworder)
+    {
+        let outline = &mut encoder.outline;
+        for (_, corpus) in data
+            .splits()
+            .filter(|_| config.context.mode == ContextMode::Document)
+        {
+            let too_long = subworder.long_documents(corpus, outline.max_subwords)?;
+            monitor.warn_of(summarize(&too_long));
+        }
+        if let Some(rate) = model.dropout {
+            outline.classifier_dropout = rate as f32;
+        }
+    }
+    Ok((blueprint, encoder_files))
+}
+
+/// Says what is kept where the encoder is a trained tagger, since its settings do not come with it.
+fn report_start(
+    model: &ModelConfig,
+    files: &ModelFiles,
+    has_tags: bool,
+    goes_on: bool,
+    monitor: &Monitor,
+) {
+    let trained = Manifest::read(files).ok();
+    if goes_on {
+        monitor.note(
+            "The encoder is a tagger with the same tags, so training goes on from its classifier.",
+        );
+    } else if has_tags || trained.is_some() {
+        monitor
+            .note("The encoder is a tagger, but other tags or word vectors need a new classifier.");
+    }
+    let Some(trained) = trained else { return };
+    let (before, now) = (json!(trained.model), json!(model));
+    for key in ["head", "tags", "pooling", "leading_space"] {
+        if before[key] != now[key] {
+            monitor.warn(format!(
+                "{} was trained with model.{key} = {}, and this run has {}",
+                model.encoder, before[key], now[key]
+            ));
+        }
     }
 }
 

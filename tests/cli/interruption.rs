@@ -14,7 +14,7 @@ fn training() -> String {
 }
 
 /// Starts a command and waits until it says something that begins with one of `marks`.
-fn start(desk: &Desk, line: &str, marks: &[&str]) -> (Child, BufReader<ChildStderr>) {
+pub fn start(desk: &Desk, line: &str, marks: &[&str]) -> (Child, BufReader<ChildStderr>) {
     let mut child = desk
         .command(line)
         .stdout(Stdio::null())
@@ -28,6 +28,22 @@ fn start(desk: &Desk, line: &str, marks: &[&str]) -> (Child, BufReader<ChildStde
         "{line}"
     );
     (child, talk)
+}
+
+/// Returns what it said as it stopped.
+pub fn stop((mut child, mut talk): (Child, BufReader<ChildStderr>), signal: &str) -> String {
+    let kill = format!("kill {signal} {}", child.id());
+    assert!(
+        Command::new("sh")
+            .args(["-c", &kill])
+            .status()
+            .unwrap()
+            .success()
+    );
+    let mut rest = String::new();
+    talk.read_to_string(&mut rest).unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(1), "{rest}");
+    rest
 }
 
 fn assert_ends_as_an_unbroken_run(desk: &Desk, resume: &str) {
@@ -49,18 +65,7 @@ fn assert_ends_as_an_unbroken_run(desk: &Desk, resume: &str) {
 fn ctrl_c_and_sigterm_save_a_checkpoint_that_a_bare_resume_finds() {
     let (desk, resume) = (Desk::new(), "train --device cpu --resume");
     for (signal, line) in [("-INT", &*training()), ("-TERM", resume)] {
-        let (mut child, mut talk) = start(&desk, line, &["Epoch"]);
-        let kill = format!("kill {signal} {}", child.id());
-        assert!(
-            Command::new("sh")
-                .args(["-c", &kill])
-                .status()
-                .unwrap()
-                .success()
-        );
-        let mut rest = String::new();
-        talk.read_to_string(&mut rest).unwrap();
-        assert_eq!(child.wait().unwrap().code(), Some(1), "{rest}");
+        let rest = stop(start(&desk, line, &["Epoch"]), signal);
         assert!(
             rest.contains("interrupted") && rest.contains("--out model_weights/run-1 --resume"),
             "{rest}"

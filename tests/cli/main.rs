@@ -7,6 +7,7 @@ mod interruption;
 mod models;
 mod predict;
 mod refusals;
+mod studies;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Desk, fixture};
+use crate::{Desk, TRAIN, fixture};
 
 /// Copies the tiny BERT classifier into `model`, with other names for its nine rows.
 fn copy_classifier(desk: &Desk, labels: &str, change: impl FnOnce(&mut Value)) {
@@ -147,4 +147,62 @@ fn the_kinds_with_no_encoder_train_and_tag_with_no_network() {
     desk.write("dictionary/burn-ner.json", manifest.to_string());
     desk.run("predict --model dictionary text")
         .failed(1, "does not fit the labels");
+}
+
+#[test]
+fn a_modernbert_of_transformers_gets_the_spaces_that_its_tokenizer_gives() {
+    let desk = Desk::new();
+    desk.run(&format!("{TRAIN} --set model.leading_space=false --set context.mode=sentence --set train.epochs=1 --out model"))
+        .succeeded();
+    let tags = |flags: &str| {
+        desk.run(&format!(
+            "evaluate --model model {{}}/corpus.conll --predictions tags{flags}"
+        ))
+        .succeeded();
+        std::fs::read_to_string(desk.path("tags")).unwrap()
+    };
+    let trained = tags("");
+    std::fs::remove_file(desk.path("model/burn-ner.json")).unwrap();
+    assert!(tags("") == trained);
+    assert!(tags(" --set model.leading_space=true") != trained);
+}
+
+#[test]
+fn a_setting_that_is_lost_or_idle_is_warned_of() {
+    let desk = Desk::new();
+    desk.run(&format!(
+        "{TRAIN} --set model.pooling=last --set context.window=8 --set train.epochs=1 --out first"
+    ))
+    .succeeded()
+    .said("`context.window` has no effect");
+    desk.run(&format!(
+        "{TRAIN} --set model.encoder=first --set train.epochs=1"
+    ))
+    .succeeded()
+    .said("goes on from its classifier")
+    .said("trained with model.pooling = \"last\"");
+}
+
+#[test]
+fn weights_that_a_wrapper_of_pytorchs_renamed_are_the_same_model() {
+    let desk = Desk::new();
+    copy_classifier(&desk, REORDERED, |_| {});
+    let scores = || {
+        desk.run("evaluate --json --model model {}/corpus.conll")
+            .json()
+    };
+    let bytes = std::fs::read(fixture("bert/model.safetensors")).unwrap();
+    desk.write("model/model.safetensors", &bytes);
+    let plain = scores();
+    let tensors = safetensors::SafeTensors::deserialize(&bytes)
+        .unwrap()
+        .tensors();
+    let renamed = tensors
+        .into_iter()
+        .map(|(name, tensor)| (format!("module._orig_mod.{name}"), tensor));
+    desk.write(
+        "model/model.safetensors",
+        safetensors::serialize(renamed, None).unwrap(),
+    );
+    assert_eq!(scores(), plain);
 }

@@ -35,6 +35,19 @@ pub enum DeviceChoice {
     Cuda(usize),
 }
 
+impl DeviceChoice {
+    /// As `--device` takes it.
+    pub(crate) fn name(self) -> String {
+        match self {
+            Self::Auto => "auto".to_owned(),
+            Self::Cpu => "cpu".to_owned(),
+            Self::Ndarray => "ndarray".to_owned(),
+            Self::Wgpu => "wgpu".to_owned(),
+            Self::Cuda(number) => format!("cuda:{number}"),
+        }
+    }
+}
+
 impl FromStr for DeviceChoice {
     type Err = Error;
 

@@ -30,6 +30,16 @@ pub fn read(path: &Path) -> Result<Vectors> {
         Error::new(ErrorKind::Data, format!("{}{line}: {what}", path.display())).with_hint(hint)
     };
 
+    if path
+        .metadata()
+        .is_ok_and(|file| !file.is_file() && !file.is_dir())
+    {
+        let hint = "save it first: a run reads it again to hash it, and to resume";
+        return Err(refusal(
+            None,
+            Fault("is not an ordinary file".to_owned(), hint),
+        ));
+    }
     let mut input = open_text(Some(path), None)?;
     let mut start = Vec::new();
     input
@@ -81,7 +91,8 @@ impl Table {
             return Err(Fault(what, FORMAT_HINT));
         }
         let Ok(line) = str::from_utf8(line.trim_ascii_end()) else {
-            let hint = "convert the file with `iconv -t UTF-8`; if it is binary, export it as text";
+            let hint = "convert it with `iconv -f ENCODING -t UTF-8`; if only a few words are cut short, \
+                as word2vec cuts long ones, use `iconv -c -f UTF-8 -t UTF-8`";
             return Err(Fault("the line is not UTF-8".to_owned(), hint));
         };
         if line.is_empty() {

@@ -37,6 +37,20 @@ struct Contents {
     metadata: HashMap<String, String>,
 }
 
+impl Contents {
+    /// `DataParallel` and `torch.compile` each put a prefix before every name.
+    fn unwrap_names(&mut self) {
+        for wrapper in ["module.", "_orig_mod.", "module."] {
+            if self.tensors.keys().all(|name| name.starts_with(wrapper)) {
+                let tensors = std::mem::take(&mut self.tensors).into_iter();
+                let unwrapped =
+                    tensors.map(|(name, stored)| (name[wrapper.len()..].to_owned(), stored));
+                self.tensors = unwrapped.collect();
+            }
+        }
+    }
+}
+
 /// A tensor whose values all lie within the file.
 struct Stored {
     element: Element,
@@ -84,10 +98,11 @@ impl WeightFile {
         let mut signature = Vec::new();
         let read = (&file).take(SIGNATURE_BYTES).read_to_end(&mut signature);
         read.map_err(unreadable)?;
-        let contents = match pytorch::Container::of(&signature) {
+        let mut contents = match pytorch::Container::of(&signature) {
             Some(container) => container.contents(path, &file, size)?,
             None => safetensors::contents(path, &file, size)?,
         };
+        contents.unwrap_names();
         Ok(Self {
             path: path.to_owned(),
             file,

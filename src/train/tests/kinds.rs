@@ -66,29 +66,61 @@ const LSTM: &str = "model.lstm_width=24 train.batch_words=100 train.lr=2e-2";
 
 #[test]
 fn every_kind_learns_and_its_folder_needs_no_other_file() {
+    let long = "train.batch_words=30 train.epochs=45 train.lr=1e-2 model.dropout=0.1";
+    let bilstm =
+        format!("model.kind=bilstm-crf model.char_width=6 model.word_dropout=0.1 {LSTM} {long}");
+    let finetune = "model.pooling=mean model.head=crf model.tags=bioes context.mode=window \
+        context.window=4 train.schedule=one-cycle train.lr=5e-3 train.batch_words=30 train.epochs=45";
     for changes in [
         "model.kind=dictionary".to_owned(),
         "model.kind=feature-crf".to_owned(),
-        format!("model.kind=bilstm-crf model.word_width=16 model.char_width=6 {LSTM}"),
-        format!("model.kind=bilstm-crf VECTORS model.head=softmax model.char_width=6 {LSTM}"),
-        format!("model.kind=features ENCODER VECTORS model.layers=last-four model.dropout=0.1 train.epochs=25 {LSTM}"),
-        "ENCODER VECTORS model.pooling=mean model.head=crf model.tags=bioes context.mode=window context.window=4 \
-         train.schedule=one-cycle train.lr=1e-2 train.batch_words=100 train.epochs=25".to_owned(),
+        format!("{bilstm} model.word_width=16"),
+        format!("{bilstm} VECTORS model.head=softmax model.tags=iob2"),
+        format!("model.kind=features ENCODER VECTORS model.layers=last-four {LSTM} {long}"),
+        format!("ENCODER VECTORS {finetune}"),
     ] {
         let (scratch, folder) = (tempdir().unwrap(), tempdir().unwrap());
-        let record = run(&config(&changes, scratch.path()), folder.path(), 2, &Monitor::silent()).unwrap();
+        let record = run(
+            &config(&changes, scratch.path()),
+            folder.path(),
+            2,
+            &Monitor::silent(),
+        )
+        .unwrap();
         let dev = record.dev.unwrap();
         assert!(dev.overall.f1 > 0.85, "{changes}: {}", dev.overall.f1);
         // For a feature-based model, that epoch's score came from the stored features.
-        assert!(record.epochs[record.kept_epoch - 1].dev.as_ref().is_none_or(|kept| *kept == dev), "{changes}");
+        assert!(
+            record.epochs[record.kept_epoch - 1]
+                .dev
+                .as_ref()
+                .is_none_or(|kept| *kept == dev),
+            "{changes}"
+        );
 
         drop(scratch);
-        let names = fs::read_dir(&folder).unwrap().map(|file| file.unwrap().file_name().into_string().unwrap());
-        assert_eq!(names.filter(|name| name.contains("features") || name.contains("checkpoint")).count(), 0);
-        let tagger = Tagger::load(folder.path().to_str().unwrap(), &cpu(1), &Monitor::silent()).unwrap();
-        let unseen = corpus(&format!("Ξ || {} || {}", "z".repeat(9000), ["rain"; 5000].join(" ")));
+        let names = fs::read_dir(&folder)
+            .unwrap()
+            .map(|file| file.unwrap().file_name().into_string().unwrap());
+        assert_eq!(
+            names
+                .filter(|name| name.contains("features") || name.contains("checkpoint"))
+                .count(),
+            0
+        );
+        let tagger =
+            Tagger::load(folder.path().to_str().unwrap(), &cpu(1), &Monitor::silent()).unwrap();
+        let unseen = corpus(&format!(
+            "Ξ || {} || {}",
+            "z".repeat(9000),
+            ["rain"; 5000].join(" ")
+        ));
         let tags = tagger.tag(&unseen.documents, &Monitor::silent()).unwrap();
-        assert_eq!(Vec::from_iter(tags.iter().map(Vec::len)), [1, 1, 5000], "{changes}");
+        assert_eq!(
+            Vec::from_iter(tags.iter().map(Vec::len)),
+            [1, 1, 5000],
+            "{changes}"
+        );
     }
 }
 

@@ -1,0 +1,182 @@
+//! From factors to cells.
+
+use std::collections::BTreeSet;
+
+use sha2::{Digest, Sha256};
+
+use super::file::{Changes, StudyFile};
+use super::refusal;
+use crate::config::{Config, Layer};
+use crate::error::{Error, Result};
+
+const MOST_CELLS: usize = 1000;
+
+pub struct Cell {
+    pub name: String,
+    /// The name of its folders.
+    pub slug: String,
+    /// Its level of each factor, unless it is outside the grid.
+    pub levels: Option<Vec<usize>>,
+    /// Not yet validated, since that needs the data's paths.
+    pub config: Config,
+    /// Why its data folder could not be searched. A report can do without it.
+    pub absent_data: Option<Error>,
+}
+
+/// The cells, and the settings that differ among them though no factor says so.
+pub fn cells(file: &StudyFile) -> Result<(Vec<Cell>, Vec<String>)> {
+    let (mut cells, mut ruled) = (Vec::new(), BTreeSet::new());
+    for levels in combinations(file)? {
+        let rules = file.rules.iter().filter(|rule| {
+            rule.when
+                .iter()
+                .all(|&(factor, level)| levels[factor] == level)
+        });
+        if rules.clone().any(|rule| rule.skip) {
+            continue;
+        }
+        let chosen = file
+            .factors
+            .iter()
+            .zip(&levels)
+            .map(|(factor, &level)| &factor.levels[level]);
+        let names = Vec::from_iter(chosen.clone().map(|level| level.name.as_str()));
+        let mut changes = Vec::from_iter(
+            [&file.base]
+                .into_iter()
+                .chain(chosen.map(|level| &level.changes)),
+        );
+        let plain = Cell::new(&names, &changes)?.config.in_effect();
+        changes.extend(rules.map(|rule| &rule.changes));
+        let cell = Cell {
+            levels: Some(levels.clone()),
+            ..Cell::new(&names, &changes)?
+        };
+        let settings = cell.config.in_effect().into_iter();
+        ruled.extend(
+            settings
+                .filter(|(key, value)| plain.get(key) != Some(value))
+                .map(|(key, _)| key),
+        );
+        cells.push(cell);
+    }
+    let settings = Vec::from_iter(cells.iter().map(|cell| cell.config.in_effect()));
+    ruled.retain(|key| {
+        let values = Vec::from_iter(settings.iter().filter_map(|settings| settings.get(key)));
+        values.iter().any(|value| *value != values[0])
+    });
+    for extra in &file.extras {
+        cells.push(Cell::new(&[&extra.name], &[&file.base, &extra.changes])?);
+    }
+    check_distinct(&cells)?;
+    let is_idle = |key: &&str| !cells.iter().any(|cell| cell.config.model.kind.reads(key));
+    if let Some(key) = file.base.settings.keys().find(is_idle) {
+        let error = refusal(format!(
+            "[settings]: `{key}` has no effect on any cell's kind of model"
+        ));
+        return Err(error.with_hint("leave it out"));
+    }
+    Ok((cells, ruled.into_iter().collect()))
+}
+
+/// The last factor changes fastest. With no factors the base is the one cell, unless cells are named.
+fn combinations(file: &StudyFile) -> Result<Vec<Vec<usize>>> {
+    if file.factors.is_empty() && !file.extras.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut combinations = vec![Vec::new()];
+    for factor in &file.factors {
+        let extend = |start: &Vec<usize>| {
+            Vec::from_iter((0..factor.levels.len()).map(|level| [&start[..], &[level]].concat()))
+        };
+        combinations = combinations.iter().flat_map(extend).collect();
+        if combinations.len() > MOST_CELLS {
+            return Err(
+                refusal(format!("the factors make more than {MOST_CELLS} cells"))
+                    .with_hint("divide the study"),
+            );
+        }
+    }
+    Ok(combinations)
+}
+
+fn check_distinct(cells: &[Cell]) -> Result<()> {
+    if cells.is_empty() {
+        return Err(refusal("every cell is skipped"));
+    }
+    let settings = Vec::from_iter(cells.iter().map(|cell| cell.config.in_effect()));
+    for (at, cell) in cells.iter().enumerate() {
+        if cells[..at].iter().any(|other| other.slug == cell.slug) {
+            return Err(refusal(format!("two cells are called `{}`", cell.name)));
+        }
+        if let Some(twin) = settings[..at]
+            .iter()
+            .position(|other| *other == settings[at])
+        {
+            let error = refusal(format!(
+                "the cells `{}` and `{}` would train the same model",
+                cells[twin].name, cell.name
+            ));
+            return Err(error.with_hint("a setting that differs has no effect there; a [[cells]] table with `skip = true` leaves one out"));
+        }
+    }
+    Ok(())
+}
+
+impl Cell {
+    /// `changes` begins with the study's own. Only the last recipe and the last data count.
+    fn new(names: &[&str], changes: &[&Changes]) -> Result<Self> {
+        let names = if names.is_empty() { &["base"] } else { names };
+        let name = names.join(", ");
+        let in_cell = |error: Error| error.at(format!("cell `{name}`"));
+        let recipe = changes
+            .iter()
+            .rev()
+            .find_map(|changes| changes.recipe.as_deref());
+        let mut layers = vec![
+            recipe
+                .map_or(Ok(Layer::default()), Layer::recipe)
+                .map_err(in_cell)?,
+        ];
+        let last_data = changes.iter().rposition(|changes| changes.data.is_some());
+        let mut absent_data = None;
+        for (at, changes) in changes.iter().enumerate() {
+            let data = changes.data.as_ref().filter(|_| Some(at) == last_data);
+            layers.push(data.map_or_else(Layer::default, |data| {
+                Layer::data(data).unwrap_or_else(|error| {
+                    absent_data = Some(error);
+                    Layer::training_file(data)
+                })
+            }));
+            layers.push(changes.settings.clone());
+        }
+        let merge = |layers: &[Layer]| Config::default().layered_unchecked(layers).map_err(in_cell);
+        // A baseline may stand beside cells that share settings which it has no use for.
+        layers[2] = changes[0].settings.read_by(merge(&layers)?.model.kind);
+        Ok(Self {
+            config: merge(&layers)?,
+            slug: slug(names),
+            name,
+            levels: None,
+            absent_data,
+        })
+    }
+}
+
+/// Safe on any file system. Where that loses something of the names, a hash keeps them apart.
+fn slug(names: &[&str]) -> String {
+    let safe = |name: &&str| {
+        let name = name.to_lowercase();
+        let parts =
+            name.split(|letter: char| !letter.is_ascii_alphanumeric() && !"=._".contains(letter));
+        let name = Vec::from_iter(parts.filter(|part| !part.is_empty())).join("-");
+        name.trim_matches(['.', '-']).to_owned()
+    };
+    let mut slug = Vec::from_iter(names.iter().map(safe)).join("_");
+    slug.truncate(80);
+    if slug.is_empty() || slug != names.join("_") {
+        let hash = hex::encode(&Sha256::digest(names.join(", "))[..3]);
+        slug = format!("{slug}-{hash}").trim_start_matches('-').to_owned();
+    }
+    slug
+}

@@ -1,0 +1,127 @@
+//! Studies: a grid of settings, run for several seeds, with statistics and a report.
+
+mod check;
+mod effects;
+mod fields;
+mod file;
+mod folder;
+mod grid;
+mod page;
+mod results;
+mod runner;
+mod slurm;
+mod statistics;
+mod summary;
+mod tables;
+#[cfg(test)]
+mod tests;
+
+pub use check::Depth;
+pub use file::Split;
+pub use runner::{Outcome, Position, refuse_stale};
+pub use summary::Summary;
+
+use std::path::Path;
+
+use crate::config::Config;
+use crate::error::{Error, ErrorKind, Result};
+use file::StudyFile;
+use folder::StudyFolder;
+use grid::Cell;
+
+pub struct Study {
+    pub file: StudyFile,
+    cells: Vec<Cell>,
+    /// The settings, other than the factors, that differ within the grid.
+    unmatched: Vec<String>,
+    pub folder: StudyFolder,
+}
+
+/// One run of a study.
+#[derive(Clone)]
+pub struct Trial {
+    /// Also its place in the study's folder, such as `document_crf/seed-21`.
+    pub name: String,
+    cell: usize,
+    config: Config,
+}
+
+impl Study {
+    /// `data` stands in for the file's own, and `out` for the folder beside it.
+    pub fn open(path: &Path, data: Option<&Path>, out: Option<&Path>) -> Result<Self> {
+        let text =
+            std::fs::read_to_string(path).map_err(|cause| Error::io("cannot read", path, cause))?;
+        Self::parse(path, &text, data, out).map_err(|error| error.at(path.display()))
+    }
+
+    fn parse(path: &Path, text: &str, data: Option<&Path>, out: Option<&Path>) -> Result<Self> {
+        let mut file = StudyFile::parse(path, text)?;
+        if let Some(data) = data {
+            file.replace_data(data)?;
+        }
+        let (cells, unmatched) = grid::cells(&file)?;
+        Ok(Self {
+            file,
+            cells,
+            unmatched,
+            folder: StudyFolder::new(path, out),
+        })
+    }
+
+    pub fn cell_count(&self) -> usize {
+        self.cells.len()
+    }
+
+    /// Every cell has its first seed before any has its second, so that a study that is half done
+    /// already compares them all.
+    pub fn trials(&self) -> Vec<Trial> {
+        let folds = self
+            .file
+            .folds
+            .map_or(vec![None], |folds| (1..=folds).map(Some).collect());
+        let mut trials = Vec::new();
+        for &seed in &self.file.seeds {
+            for (at, cell) in self.cells.iter().enumerate() {
+                for &fold in &folds {
+                    let mut config = Config {
+                        seed,
+                        ..cell.config.clone()
+                    };
+                    let mut name = format!("{}/seed-{seed}", cell.slug);
+                    if let Some(fold) = fold {
+                        config.data.test = None;
+                        (config.data.fold, config.data.folds) = (Some(fold), self.file.folds);
+                        name += &format!("-fold-{fold}");
+                    }
+                    trials.push(Trial {
+                        name,
+                        cell: at,
+                        config,
+                    });
+                }
+            }
+        }
+        trials
+    }
+
+    /// The runs that `names` name, singly or by their cell's folder; with no names, all of them.
+    pub fn trials_named(&self, names: &[String]) -> Result<Vec<Trial>> {
+        let is_named = |trial: &Trial, name: &String| {
+            *name == trial.name || *name == self.cells[trial.cell].slug
+        };
+        let mut trials = self.trials();
+        if let Some(name) = names
+            .iter()
+            .find(|name| !trials.iter().any(|trial| is_named(trial, name)))
+        {
+            let hint = format!("--check lists the runs; the first is {}", trials[0].name);
+            return Err(refusal(format!("the study has no run or cell `{name}`")).with_hint(hint));
+        }
+        trials.retain(|trial| names.is_empty() || names.iter().any(|name| is_named(trial, name)));
+        Ok(trials)
+    }
+}
+
+fn refusal(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Settings, message)
+}

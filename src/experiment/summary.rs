@@ -1,0 +1,278 @@
+//! What a study found. This is its JSON report; the other formats are made from it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::check::{Checked, State};
+use super::effects::Kind;
+use super::results::{ByMeasure, Results};
+use super::statistics::{Estimate, Lack, Score, Verdict, mean, variance};
+use super::{Split, Study};
+use crate::corpus::counted;
+
+/// F1 is from 0 to 1 throughout.
+#[derive(Serialize)]
+pub struct Summary {
+    pub(super) title: String,
+    pub(super) split: Split,
+    pub(super) margin: f64,
+    pub(super) runs: usize,
+    /// Those that the figures come from.
+    pub runs_used: usize,
+    pub(super) devices: BTreeSet<String>,
+    pub(super) cells: Vec<CellSummary>,
+    pub(super) effects: Vec<Effect>,
+    pub(super) unfinished: Vec<Unfinished>,
+    pub(super) notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct CellSummary {
+    pub name: String,
+    /// By factor.
+    levels: BTreeMap<String, serde_json::Value>,
+    pub seeds: Vec<u64>,
+    /// In optimizer steps, over all its runs.
+    pub seconds: f64,
+    #[serde(flatten)]
+    pub scores: ByMeasure<Option<Spread>>,
+}
+
+#[derive(Serialize)]
+pub struct Spread {
+    pub mean: f64,
+    /// Of a sample, so it needs two seeds.
+    pub deviation: Option<f64>,
+    pub by_seed: BTreeMap<u64, f64>,
+}
+
+#[derive(Serialize)]
+pub struct Effect {
+    pub name: String,
+    pub kind: Kind,
+    #[serde(flatten)]
+    pub change: ByMeasure<Option<Estimate>>,
+    /// For an interaction whose micro F1 has an interval.
+    pub verdict: Option<Verdict>,
+}
+
+#[derive(Serialize)]
+pub struct Unfinished {
+    run: String,
+    state: &'static str,
+    cause: Option<String>,
+}
+
+impl Spread {
+    fn new(scores: &BTreeMap<u64, Score>) -> Option<Self> {
+        let values = Vec::from_iter(scores.values().map(|score| score.value));
+        (!values.is_empty()).then(|| Self {
+            mean: mean(&values),
+            deviation: (values.len() > 1).then(|| variance(&values).sqrt()),
+            by_seed: scores.keys().copied().zip(values.iter().copied()).collect(),
+        })
+    }
+}
+
+impl Summary {
+    pub fn new(study: &Study, checked: &[Checked], split: Split) -> Self {
+        let results = Results::new(study, checked, split);
+        let cells = study
+            .cells
+            .iter()
+            .zip(&results.runs)
+            .enumerate()
+            .map(|(at, (cell, runs))| {
+                let levels = study.file.factors.iter().zip(cell.levels.iter().flatten());
+                let epochs = runs
+                    .values()
+                    .flatten()
+                    .flat_map(|run| &run.record.run.epochs);
+                CellSummary {
+                    name: cell.name.clone(),
+                    levels: levels
+                        .map(|(factor, &level)| {
+                            (factor.name.clone(), factor.levels[level].value.clone())
+                        })
+                        .collect(),
+                    seeds: runs.keys().copied().collect(),
+                    seconds: epochs.fold(0.0, |seconds, epoch| seconds + epoch.seconds),
+                    scores: results.scores.map(|cells| Spread::new(&cells[at])),
+                }
+            });
+        let effects = study.contrasts().into_iter().map(|contrast| {
+            let change = results
+                .scores
+                .map(|cells| Results::estimate(cells, &contrast.weights));
+            let interval = change
+                .f1
+                .and_then(|estimate| estimate.interval)
+                .filter(|_| contrast.kind == Kind::Interaction);
+            let verdict = interval.map(|interval| Verdict::of(interval, study.file.margin));
+            Effect {
+                name: contrast.name,
+                kind: contrast.kind,
+                change,
+                verdict,
+            }
+        });
+        let unfinished = checked.iter().filter_map(|Checked { trial, state, .. }| {
+            let cause = match state {
+                State::Finished(_) => return None,
+                State::Stale(differences) => Some(differences.join("; ")),
+                State::Failed(cause) => Some(cause.clone()),
+                _ => None,
+            };
+            Some(Unfinished {
+                run: trial.name.clone(),
+                state: state.name(),
+                cause,
+            })
+        });
+        let mut summary = Self {
+            title: study.file.title.clone(),
+            split,
+            margin: study.file.margin,
+            runs: checked.len(),
+            runs_used: results.all().count(),
+            devices: results.devices(),
+            cells: cells.collect(),
+            effects: effects.collect(),
+            unfinished: unfinished.collect(),
+            notes: Vec::new(),
+        };
+        summary.notes = [
+            summary.gaps(),
+            study.skipping_notes(),
+            doubts(study, checked, &results),
+        ]
+        .concat();
+        summary
+    }
+
+    /// What is missing from the figures.
+    fn gaps(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        let mut groups: BTreeMap<_, Vec<&str>> = BTreeMap::new();
+        for Unfinished { run, state, cause } in &self.unfinished {
+            groups.entry((state, cause)).or_default().push(run);
+        }
+        for ((state, cause), runs) in groups {
+            let count = counted(runs.len(), "run");
+            notes.push(match cause {
+                Some(cause) => format!("Left out, {count} {state} ({}): {cause}.", runs.join(", ")),
+                None => format!("Left out, {count} {state}."),
+            });
+        }
+        let unused = self.runs - self.unfinished.len() - self.runs_used;
+        if unused > 0 {
+            let (count, split) = (counted(unused, "finished run"), self.split.name());
+            notes.push(format!(
+                "Left out, {count} with no {split} scores, or whose seed has unfinished folds."
+            ));
+        }
+        let estimates = self
+            .effects
+            .iter()
+            .flat_map(|effect| effect.change.entries());
+        let lacks: BTreeSet<Lack> = estimates
+            .filter_map(|(_, estimate)| estimate.as_ref()?.no_interval)
+            .collect();
+        notes.extend(
+            lacks
+                .into_iter()
+                .map(|lack| format!("A change has no interval where {}.", lack.reason())),
+        );
+        notes
+    }
+
+    /// One sentence for each interaction.
+    pub(super) fn verdicts(&self) -> Vec<String> {
+        let margin = format!("±{}", (self.margin * 1e6).round() / 1e4);
+        let sentence = |effect: &Effect| {
+            let name = &effect.name;
+            let lack = effect
+                .change
+                .f1
+                .map_or(Some(Lack::TooFewSeeds), |estimate| estimate.no_interval);
+            let (
+                Some(Estimate {
+                    value,
+                    interval: Some((low, high)),
+                    ..
+                }),
+                Some(verdict),
+            ) = (effect.change.f1, effect.verdict)
+            else {
+                return format!(
+                    "No verdict on {name}: {}.",
+                    lack.map(Lack::reason).unwrap_or_default()
+                );
+            };
+            let figures = format!(
+                "{:+.2} F1, 95% interval {:+.2} to {:+.2}",
+                100.0 * value,
+                100.0 * low,
+                100.0 * high
+            );
+            match verdict {
+                Verdict::Synergistic => format!(
+                    "{name} is synergistic: the two bring more together than the sum of what each brings alone ({figures})."
+                ),
+                Verdict::Antagonistic => format!(
+                    "{name} is antagonistic: the two bring less together than the sum of what each brings alone ({figures})."
+                ),
+                Verdict::Additive => format!(
+                    "{name} is additive: together the two bring the sum of what each brings alone, to within {margin} F1 ({figures})."
+                ),
+                Verdict::CantTell => format!(
+                    "We can't tell whether {name} is additive: the interaction may be zero, and may lie beyond {margin} F1 ({figures})."
+                ),
+            }
+        };
+        self.effects
+            .iter()
+            .filter(|effect| effect.kind == Kind::Interaction)
+            .map(sentence)
+            .collect()
+    }
+}
+
+/// What a reader should know before trusting the figures.
+fn doubts(study: &Study, checked: &[Checked], results: &Results) -> Vec<String> {
+    let strays = study.folder.strays(&study.trials());
+    let interactions = study
+        .contrasts()
+        .iter()
+        .filter(|contrast| contrast.kind == Kind::Interaction)
+        .count();
+    let doubts = [
+        (
+            !study.unmatched.is_empty(),
+            format!("The cells also differ in {}, so a change is not its factor's alone.", study.unmatched.join(", ")),
+        ),
+        (
+            checked.iter().any(|checked| checked.trial.config.data.train.is_none()),
+            "The data is the built-in sample of invented, model-labelled news. Its scores show only that training works.".to_owned(),
+        ),
+        (
+            results.all().any(|run| !run.findings.documents_known),
+            "The data marks no documents, so each sentence counts as one. If sentences share a source, the intervals are too narrow.".to_owned(),
+        ),
+        (
+            study.file.folds.is_some(),
+            "Each seed's folds are pooled. The intervals do not carry the chance of which documents were trained on.".to_owned(),
+        ),
+        (interactions > 1, format!("Each of the {interactions} verdicts is at 95% by itself, with no allowance for their number.")),
+        (
+            results.all().any(|run| run.checked.unread_data.is_some()),
+            "The data could not be read here, so the records were checked against its path, the settings and each other.".to_owned(),
+        ),
+        (strays > 0, format!("Left out, {} of cells or seeds that the study no longer has.", counted(strays, "record"))),
+    ];
+    doubts
+        .into_iter()
+        .filter_map(|(holds, doubt)| holds.then_some(doubt))
+        .collect()
+}

@@ -1,0 +1,2 @@
+mod design;
+mod intervals;

@@ -1,0 +1,119 @@
+//! Tables, and how they look on a terminal.
+
+use super::Report;
+use crate::score::{Counts, Scores};
+
+pub struct Table {
+    pub title: String,
+    pub caption: String,
+    pub heading: Vec<String>,
+    /// Each is as long as `heading`, and begins with its name.
+    pub rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    pub fn new<'a>(
+        title: &str,
+        heading: impl IntoIterator<Item = &'a str>,
+        rows: impl IntoIterator<Item = Vec<String>>,
+    ) -> Self {
+        Self {
+            title: title.to_owned(),
+            caption: String::new(),
+            heading: heading.into_iter().map(str::to_owned).collect(),
+            rows: rows.into_iter().collect(),
+        }
+    }
+
+    pub fn caption(self, caption: impl Into<String>) -> Self {
+        Self {
+            caption: caption.into(),
+            ..self
+        }
+    }
+
+    pub fn of_scores(scores: &Scores) -> Self {
+        let row = |(name, counts): (&str, &Counts)| {
+            let ratios = [counts.precision, counts.recall, counts.f1]
+                .map(|ratio| format!("{:.2}", 100.0 * ratio));
+            let totals =
+                [counts.gold, counts.predicted, counts.correct].map(|total| total.to_string());
+            [&[name.to_owned()][..], &ratios, &totals].concat()
+        };
+        let types = scores
+            .types
+            .iter()
+            .map(|(name, counts)| (name.as_str(), counts));
+        let heading = [
+            "type",
+            "precision",
+            "recall",
+            "F1",
+            "gold",
+            "predicted",
+            "correct",
+        ];
+        Self::new(
+            "Scores",
+            heading,
+            types.chain([("overall", &scores.overall)]).map(row),
+        )
+        .caption(format!(
+            "macro F1 {:.2}; rule: {}",
+            100.0 * scores.macro_f1,
+            scores.rule
+        ))
+    }
+
+    /// Without its title.
+    pub fn text(&self) -> String {
+        let rows = [std::slice::from_ref(&self.heading), &self.rows].concat();
+        format!("{}\n{}", align(&rows), self.caption)
+    }
+}
+
+impl Report {
+    pub fn text(&self) -> String {
+        let mut parts = vec![format!(
+            "{}\n{}",
+            one_line(&self.title),
+            one_line(&self.scope)
+        )];
+        parts.extend(
+            self.tables
+                .iter()
+                .map(|table| format!("{}\n{}", table.title, table.text())),
+        );
+        parts.extend(
+            self.notes
+                .iter()
+                .map(|note| format!("Note: {}", one_line(note))),
+        );
+        parts.extend(self.verdicts.iter().map(|verdict| one_line(verdict)));
+        parts.join("\n\n") + "\n"
+    }
+}
+
+/// The first column is aligned left, and the others right.
+pub fn align(rows: &[Vec<String>]) -> String {
+    let width = |column: usize| {
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    };
+    let line = |row: &Vec<String>| {
+        let cells = row.iter().map(|cell| one_line(cell)).enumerate();
+        let cells = cells.map(|(column, cell)| match (column, width(column)) {
+            (0, width) => format!("{cell:<width$}"),
+            (_, width) => format!("  {cell:>width$}"),
+        });
+        cells.collect::<String>()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// With no line break, and nothing that a terminal would obey.
+pub fn one_line(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}

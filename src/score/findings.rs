@@ -1,0 +1,179 @@
+//! What a model got wrong, by position. It holds no text, and is enough to score any choice of
+//! documents.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Rule, Scorer, Scores, Tally};
+use crate::corpus::{Corpus, Document, Entity, Scheme, Tag};
+
+/// An entity's place: words from its document's start, or in raw text, bytes.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "Row", into = "Row")]
+pub struct Mention {
+    pub document: usize,
+    pub start: usize,
+    pub end: usize,
+    pub label: String,
+}
+
+type Row = (usize, usize, usize, String);
+
+impl From<Row> for Mention {
+    fn from((document, start, end, label): Row) -> Self {
+        Self {
+            document,
+            start,
+            end,
+            label,
+        }
+    }
+}
+
+impl From<Mention> for Row {
+    fn from(mention: Mention) -> Self {
+        (mention.document, mention.start, mention.end, mention.label)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Findings {
+    rule: Rule,
+    pub documents: usize,
+    /// False where each sentence counts as a document, because the file marked none.
+    pub documents_known: bool,
+    /// For each type, the documents that have gold entities of it, and how many.
+    gold: BTreeMap<String, Vec<(usize, usize)>>,
+    /// The gold entities that were not predicted, in order.
+    pub(super) missed: Vec<Mention>,
+    /// The predicted entities that are not gold, in order.
+    pub(super) wrong: Vec<Mention>,
+}
+
+impl Findings {
+    /// See [`score_corpus`](super::score_corpus).
+    pub fn new(corpus: &Corpus, predicted: &[Vec<Tag>], rule: Rule) -> Self {
+        let mut findings = Self {
+            rule,
+            documents: corpus.documents.len(),
+            documents_known: corpus.documents_known,
+            gold: BTreeMap::new(),
+            missed: Vec::new(),
+            wrong: Vec::new(),
+        };
+        let scorer = Scorer::new(rule, Scheme::Iob2);
+        for (number, (document, tags)) in corpus.documents_with(predicted).enumerate() {
+            let found = place(
+                number,
+                document,
+                tags.iter().map(|tags| scorer.entities(tags)),
+            );
+            let gold = gold_of(number, document);
+            for mention in &gold {
+                let counts = findings.gold.entry(mention.label.clone()).or_default();
+                match counts.last_mut() {
+                    Some((last, count)) if *last == number => *count += 1,
+                    _ => counts.push((number, 1)),
+                }
+            }
+            findings.missed.extend(gold.difference(&found).cloned());
+            findings.wrong.extend(found.difference(&gold).cloned());
+        }
+        findings
+    }
+
+    /// By type and then by document, where there is anything to count.
+    pub fn tallies(&self) -> BTreeMap<&str, BTreeMap<usize, Tally>> {
+        let mut tallies: BTreeMap<&str, BTreeMap<usize, Tally>> = BTreeMap::new();
+        for (label, counts) in &self.gold {
+            let all_found = |&(document, gold)| {
+                (
+                    document,
+                    Tally {
+                        gold,
+                        predicted: gold,
+                        correct: gold,
+                    },
+                )
+            };
+            tallies.insert(label, counts.iter().map(all_found).collect());
+        }
+        let changes = self.missed.iter().map(|mention| (mention, true));
+        for (mention, is_missed) in changes.chain(self.wrong.iter().map(|mention| (mention, false)))
+        {
+            let tally = tallies
+                .entry(&mention.label)
+                .or_default()
+                .entry(mention.document)
+                .or_default();
+            if is_missed {
+                // Saturating, so that a damaged file shows as wrong scores rather than as a panic.
+                tally.correct = tally.correct.saturating_sub(1);
+                tally.predicted = tally.correct;
+            } else {
+                tally.predicted += 1;
+            }
+        }
+        tallies
+    }
+
+    pub fn scores(&self) -> Scores {
+        let types = self.tallies().into_iter();
+        let types =
+            types.map(|(label, documents)| (label.to_owned(), documents.into_values().sum()));
+        Scores::new(types.collect(), self.rule)
+    }
+
+    /// Whether these, as read from a file, are the findings behind `scores`.
+    pub fn account_for(&self, scores: &Scores) -> bool {
+        let mut counts = self.gold.values().flatten();
+        let is_sound = |mentions: &[Mention]| {
+            mentions.is_sorted()
+                && mentions
+                    .iter()
+                    .all(|mention| mention.document < self.documents)
+        };
+        counts.all(|&(document, count)| document < self.documents && count <= u32::MAX as usize)
+            && is_sound(&self.missed)
+            && is_sound(&self.wrong)
+            && self.scores().types == scores.types
+    }
+}
+
+/// In raw text every gold span counts, whether or not words fit it.
+fn gold_of(number: usize, document: &Document) -> BTreeSet<Mention> {
+    let Some(raw) = document.raw_text() else {
+        let sentences = document.sentences.iter();
+        return place(
+            number,
+            document,
+            sentences.map(|sentence| sentence.entities().to_vec()),
+        );
+    };
+    let spans = raw.spans().iter();
+    spans
+        .map(|span| (number, span.bytes.start, span.bytes.end, span.label.clone()).into())
+        .collect()
+}
+
+/// `entities` has a list for each sentence.
+fn place(
+    number: usize,
+    document: &Document,
+    entities: impl Iterator<Item = Vec<Entity>>,
+) -> BTreeSet<Mention> {
+    let (mut mentions, mut words_before) = (BTreeSet::new(), 0);
+    for (at, entities) in entities.enumerate() {
+        let bytes = document.raw_text().map(|raw| &raw.words()[at]);
+        for Entity { start, end, label } in entities {
+            let (start, end) = match bytes {
+                Some(words) => (words[start].start, words[end - 1].end),
+                None => (words_before + start, words_before + end),
+            };
+            mentions.insert((number, start, end, label).into());
+        }
+        words_before += document.sentences[at].words().len();
+    }
+    mentions
+}

@@ -1,0 +1,132 @@
+//! Sorting what a model got wrong into four faults.
+
+use super::{Findings, Mention};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fault {
+    /// No wrong prediction touches the gold entity.
+    Missed,
+    /// The prediction touches no gold entity that was missed.
+    Spurious,
+    /// The edges are right.
+    WrongType,
+    /// Predictions overlap the gold entity, with any type.
+    WrongEdge,
+}
+
+impl Fault {
+    pub const ALL: [Self; 4] = [
+        Self::Missed,
+        Self::Spurious,
+        Self::WrongType,
+        Self::WrongEdge,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Missed => "missed",
+            Self::Spurious => "spurious",
+            Self::WrongType => "wrong type",
+            Self::WrongEdge => "wrong edge",
+        }
+    }
+}
+
+/// A gold entity that was not found, with what was predicted over it; or one spurious prediction.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Mistake<'a> {
+    /// The gold entity, or the spurious one.
+    pub subject: &'a Mention,
+    pub fault: Fault,
+    pub predicted: Vec<&'a Mention>,
+}
+
+impl Findings {
+    /// In the order of the text.
+    pub fn mistakes(&self) -> Vec<Mistake<'_>> {
+        let of_gold = self.missed.iter().map(|gold| {
+            let predicted = Vec::from_iter(overlapping(&self.wrong, gold));
+            let fault = match predicted[..] {
+                [] => Fault::Missed,
+                [only] if (only.start, only.end) == (gold.start, gold.end) => Fault::WrongType,
+                _ => Fault::WrongEdge,
+            };
+            Mistake {
+                subject: gold,
+                fault,
+                predicted,
+            }
+        });
+        let spurious = self
+            .wrong
+            .iter()
+            .filter(|wrong| overlapping(&self.missed, wrong).next().is_none());
+        let spurious = spurious.map(|wrong| Mistake {
+            subject: wrong,
+            fault: Fault::Spurious,
+            predicted: vec![wrong],
+        });
+        let mut mistakes = Vec::from_iter(of_gold.chain(spurious));
+        mistakes.sort();
+        mistakes
+    }
+}
+
+fn overlapping<'a>(sorted: &'a [Mention], other: &Mention) -> impl Iterator<Item = &'a Mention> {
+    let first = sorted.partition_point(|mention| mention.document < other.document);
+    let before_its_end =
+        |mention: &&Mention| mention.document == other.document && mention.start < other.end;
+    sorted[first..]
+        .iter()
+        .take_while(before_its_end)
+        .filter(|mention| other.start < mention.end)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::score::Rule;
+    use crate::testing::findings;
+
+    #[test]
+    fn each_gold_entity_has_one_fault_and_a_document_is_never_left() {
+        let found = findings(
+            "a/B-X b/B-X c/B-X | d/B-X e/I-X f/I-X g || h/B-X i",
+            "a/B-X b c/B-Y | d/B-X e f/B-Y g/B-Y || h/B-X i/B-X",
+        );
+        let listed = found.mistakes().into_iter();
+        let listed = listed.map(|it| {
+            (
+                it.subject.document,
+                it.subject.start,
+                it.fault,
+                it.predicted.len(),
+            )
+        });
+        assert_eq!(
+            Vec::from_iter(listed),
+            [
+                (0, 1, Fault::Missed, 0),
+                (0, 2, Fault::WrongType, 1),
+                (0, 3, Fault::WrongEdge, 2),
+                (0, 6, Fault::Spurious, 1),
+                (1, 1, Fault::Spurious, 1),
+            ]
+        );
+        let scores = found.scores();
+        assert_eq!(
+            (
+                scores.overall.gold,
+                scores.overall.predicted,
+                scores.overall.correct
+            ),
+            (5, 7, 2)
+        );
+        assert_eq!(scores.rule, Rule::Conlleval);
+
+        let mut damaged = found.clone();
+        assert!(damaged.account_for(&scores));
+        damaged.missed.pop();
+        assert!(!damaged.account_for(&scores));
+    }
+}

@@ -1,0 +1,198 @@
+//! What makes two runs the same run.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::Data;
+use crate::config::{Config, flatten};
+use crate::error::{Error, ErrorKind, Result};
+use crate::files;
+use crate::hub::{CONFIG, ModelFiles};
+
+/// Raised when the same settings and data would train differently, by more than rounding.
+const NUMERICS_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Identity {
+    pub config: Config,
+    numerics_version: u32,
+    data: DataFacts,
+    encoder: Option<EncoderFacts>,
+    vectors_sha256: Option<String>,
+}
+
+/// By split. Empty where the data is not at hand.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct DataFacts(BTreeMap<String, SplitFacts>);
+
+impl DataFacts {
+    pub fn new(data: &Data) -> Self {
+        let splits = data.splits().map(|(split, corpus)| {
+            let facts = SplitFacts {
+                sha256: corpus.fingerprint(),
+                documents: corpus.documents.len(),
+                sentences: corpus.sentences().count(),
+                words: corpus.word_count(),
+            };
+            (split.to_owned(), facts)
+        });
+        Self(splits.collect())
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct SplitFacts {
+    /// Of the words and entities, not of the file's bytes.
+    sha256: String,
+    documents: usize,
+    sentences: usize,
+    words: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct EncoderFacts {
+    revision: Option<String>,
+    /// By file.
+    sha256: BTreeMap<String, String>,
+}
+
+impl EncoderFacts {
+    fn new(files: &ModelFiles) -> Result<Self> {
+        let names = [
+            vec![CONFIG.to_owned()],
+            files.tokenizer_files()?,
+            files.weight_files()?,
+        ]
+        .concat();
+        let hashes = names
+            .into_iter()
+            .map(|name| Ok((name.clone(), files.checked_hash(&name)?)));
+        Ok(Self {
+            revision: files.revision.clone(),
+            sha256: hashes.collect::<Result<_>>()?,
+        })
+    }
+}
+
+impl Identity {
+    pub fn new(config: &Config, data: &Data, encoder: Option<&ModelFiles>) -> Result<Self> {
+        let vectors = config.model.vectors.as_deref();
+        Ok(Self::of_files(config, encoder, vectors)?.for_run(config, DataFacts::new(data)))
+    }
+
+    /// From the files that are on this machine. The others are known by their names alone.
+    pub fn at_hand(config: &Config) -> Result<Self> {
+        let folder = Path::new(&config.model.encoder);
+        let encoder = (config.model.kind.has_encoder() && folder.is_dir())
+            .then(|| ModelFiles::local(folder, &[CONFIG]));
+        let vectors = config.model.vectors.as_deref().filter(|path| path.exists());
+        Self::of_files(config, encoder.transpose()?.as_ref(), vectors)
+    }
+
+    fn of_files(
+        config: &Config,
+        encoder: Option<&ModelFiles>,
+        vectors: Option<&Path>,
+    ) -> Result<Self> {
+        Ok(Self {
+            config: config.clone(),
+            numerics_version: NUMERICS_VERSION,
+            data: DataFacts::default(),
+            encoder: encoder.map(EncoderFacts::new).transpose()?,
+            vectors_sha256: vectors.map(files::sha256).transpose()?,
+        })
+    }
+
+    /// That of a run with the same encoder and vectors, which are not hashed again.
+    pub fn for_run(&self, config: &Config, data: DataFacts) -> Self {
+        Self {
+            config: config.clone(),
+            data,
+            ..self.clone()
+        }
+    }
+
+    pub fn data_hash(&self, split: &str) -> Option<&str> {
+        Some(&self.data.0.get(split)?.sha256)
+    }
+
+    /// Whether both read the same words and entities.
+    pub fn has_data_of(&self, other: &Self) -> bool {
+        ["train", "dev", "test"]
+            .iter()
+            .all(|split| self.data_hash(split) == other.data_hash(split))
+    }
+
+    /// Whether the two have different files for an encoder or word vectors that they name alike.
+    pub fn has_other_model_files(&self, other: &Self) -> bool {
+        let (model, others) = (&self.config.model, &other.config.model);
+        let encoders = self.encoder.as_ref().zip(other.encoder.as_ref());
+        (model.encoder == others.encoder
+            && encoders.is_some_and(|(one, other)| one.sha256 != other.sha256))
+            || (model.vectors == others.vectors && self.vectors_sha256 != other.vectors_sha256)
+    }
+
+    /// Whether a setting may change without changing the run. A hash stands in for a path, and
+    /// for how the file is read.
+    fn is_incidental(&self, key: &str) -> bool {
+        match key {
+            "train.max_batch_subwords" | "train.checkpoint_minutes" => true,
+            "data.train" | "data.dev" | "data.test" => true,
+            "model.encoder" => self.encoder.is_some(),
+            "model.vectors" => self.vectors_sha256.is_some(),
+            "data.dev_share" | "data.train_on_dev" => false,
+            _ => key.starts_with("data.") && !self.data.0.is_empty(),
+        }
+    }
+
+    /// All that matters and that `known` has too, under names that suit a message.
+    fn essentials(&self, known: &Self) -> Map<String, Value> {
+        let mut facts = flatten(&self.config.to_json());
+        facts.retain(|key, _| !known.is_incidental(key));
+        facts.insert(
+            "burn-ner's numerics version".into(),
+            json!(self.numerics_version),
+        );
+        let mut add = |name: &str, hash: Option<&str>| {
+            facts.insert(
+                format!("the hash of the {name}"),
+                json!(hash.and_then(|hash| hash.get(..16))),
+            );
+        };
+        if !known.data.0.is_empty() {
+            for split in ["train", "dev", "test"] {
+                add(&format!("{split} data"), self.data_hash(split));
+            }
+        }
+        if known.vectors_sha256.is_some() {
+            add("word vectors", self.vectors_sha256.as_deref());
+        }
+        let encoder = self.encoder.iter().filter(|_| known.encoder.is_some());
+        for (file, hash) in encoder.flat_map(|encoder| &encoder.sha256) {
+            add(&format!("encoder's {file}"), Some(hash));
+        }
+        facts
+    }
+
+    pub fn differences(&self, now: &Self) -> Vec<String> {
+        let (before, now) = (self.essentials(now), now.essentials(now));
+        let changes = before.into_iter().filter_map(|(name, before)| {
+            let now = now.get(&name).unwrap_or(&Value::Null);
+            (before != *now).then(|| format!("{name} was {before}, and is now {now}"))
+        });
+        changes.collect()
+    }
+
+    pub fn check_same(&self, now: &Self, folder: &Path) -> Result<()> {
+        let changes = self.differences(now).join("\n  ");
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let message = format!("{} holds a different run:\n  {changes}", folder.display());
+        Err(Error::new(ErrorKind::Run, message)
+            .with_hint("resume with what it was started with, or give --out another folder"))
+    }
+}
