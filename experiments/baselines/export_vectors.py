@@ -1,9 +1,10 @@
 """Writes a spaCy pipeline's word vectors as GloVe text.
 
-    micromamba create --yes --no-deps --prefix md --channel conda-forge spacy-model-en_core_web_md
-    python experiments/baselines/export_vectors.py md spacy-md.txt
+    micromamba create --yes --no-deps -p md -c conda-forge spacy-model-en_core_web_md=3.5.0
+    python experiments/baselines/export_vectors.py md data/vectors.txt
 
 Many of spaCy's words share a vector. The text repeats it for each, and burn-ner stores it once.
+Version 3.8.0 has far coarser vectors: `London`, `Smith` and `James` share one.
 """
 
 import argparse

@@ -35,7 +35,7 @@ impl Kind {
             "model.kind" => true,
             "model.crf_over" => self == Self::Finetune,
             "model.layers" => self == Self::Features,
-            "model.word_width" | "model.char_width" | "model.rare_count" => self == Self::BilstmCrf,
+            "model.word_width" | "model.char_width" => self == Self::BilstmCrf,
             "model.lstm_width" | "model.word_dropout" => self.has_lstm(),
             "model.encoder" | "model.leading_space" | "model.pooling" => self.has_encoder(),
             "train.l1" | "train.l2" | "train.iterations" => self == Self::FeatureCrf,

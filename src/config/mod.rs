@@ -65,8 +65,6 @@ pub struct ModelConfig {
     /// Before the classifier, or around the LSTM. Unset, it is the encoder's own, or none.
     pub dropout: Option<f64>,
     pub word_dropout: f64,
-    /// A BiLSTM-CRF's word dropout spares the words that training has more often than this.
-    pub rare_count: usize,
     pub pooling: Pooling,
     pub layers: Layers,
     pub tags: Spelling,
@@ -90,7 +88,6 @@ impl Default for ModelConfig {
             leading_space: true,
             dropout: None,
             word_dropout: 0.0,
-            rare_count: 1,
             pooling: Pooling::First,
             layers: Layers::Last,
             tags: Spelling::Iob2,

@@ -10,7 +10,7 @@ const CHARS_AT_AN_END: usize = 24;
 /// Row 0 of each table stands for all that training did not see. The lists are sorted.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Lexicon {
-    /// Each with whether it is rare.
+    /// Each with whether it was seen only once.
     words: Vec<(String, bool)>,
     chars: Vec<char>,
 }
@@ -23,18 +23,15 @@ fn fold(char: char) -> char {
 impl Lexicon {
     pub const UNSEEN: usize = 0;
 
-    /// A word is rare if it comes `rare_count` times or fewer.
-    pub fn learn<'a>(words: impl Iterator<Item = &'a str>, rare_count: usize) -> Self {
-        let mut counts: BTreeMap<String, usize> = BTreeMap::new();
+    pub fn learn<'a>(words: impl Iterator<Item = &'a str>) -> Self {
+        let mut seen_once: BTreeMap<String, bool> = BTreeMap::new();
         for word in words {
-            *counts.entry(word.chars().map(fold).collect()).or_default() += 1;
+            let entry = seen_once.entry(word.chars().map(fold).collect());
+            entry.and_modify(|once| *once = false).or_insert(true);
         }
-        let chars: BTreeSet<char> = counts.keys().flat_map(|word| word.chars()).collect();
-        let words = counts.into_iter();
+        let chars: BTreeSet<char> = seen_once.keys().flat_map(|word| word.chars()).collect();
         Self {
-            words: words
-                .map(|(word, count)| (word, count <= rare_count))
-                .collect(),
+            words: seen_once.into_iter().collect(),
             chars: chars.into_iter().collect(),
         }
     }
@@ -44,7 +41,7 @@ impl Lexicon {
         [self.words.len() + 1, self.chars.len() + 1]
     }
 
-    /// A word's row, and whether it is rare.
+    /// A word's row, and whether it was seen only once.
     pub fn word(&self, word: &str) -> (usize, bool) {
         let folded: String = word.chars().map(fold).collect();
         let found = self.words.binary_search_by(|(known, _)| known.cmp(&folded));
@@ -73,9 +70,7 @@ mod tests {
 
     #[test]
     fn digits_are_alike_case_is_kept_and_the_unseen_share_a_row() {
-        let words = ["Oslo", "1996", "2024", "oslo"];
-        assert_eq!(Lexicon::learn(words.into_iter(), 2).word("1066"), (1, true));
-        let lexicon = Lexicon::learn(words.into_iter(), 1);
+        let lexicon = Lexicon::learn(["Oslo", "1996", "2024", "oslo"].into_iter());
         assert_eq!(lexicon.sizes(), [4, 6]);
         assert_eq!(lexicon.word("1066"), (1, false));
         assert_eq!(

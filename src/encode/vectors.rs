@@ -14,6 +14,9 @@ use safetensors::{Dtype, SafeTensorError, SafeTensors};
 use crate::error::{Error, Result};
 use crate::files;
 
+/// About the root mean square of GloVe's numbers, which the published recipes assume.
+const USUAL_SCALE: f64 = 0.4;
+
 /// At least one word, each with a vector of finite numbers.
 #[derive(Clone, PartialEq)]
 pub struct Vectors {
@@ -28,6 +31,23 @@ impl Vectors {
     /// A word that comes twice keeps its first vector.
     pub fn read(path: &Path) -> Result<Self> {
         text::read(path)
+    }
+
+    /// All multiplied by one factor. Vectors of a larger scale saturate an LSTM and drown what
+    /// they are joined to, and smaller ones are drowned.
+    pub fn at_usual_scale(mut self) -> Self {
+        let squares: f64 = self
+            .values
+            .iter()
+            .map(|&value| f64::from(value).powi(2))
+            .sum();
+        if squares > 0.0 {
+            let factor = USUAL_SCALE / (squares / self.values.len() as f64).sqrt();
+            for value in &mut self.values {
+                *value = (f64::from(*value) * factor) as f32;
+            }
+        }
+        self
     }
 
     pub fn width(&self) -> usize {

@@ -75,6 +75,7 @@ fn gather(
             .map(|word| &*word.text)
     };
     let vectors = model.vectors.as_deref().map(Vectors::read).transpose()?;
+    let vectors = vectors.map(Vectors::at_usual_scale);
     if let Some(vectors) = &vectors {
         report_coverage(vectors, words(), monitor);
     }
@@ -94,8 +95,8 @@ fn gather(
     let manifest = Manifest::new(config, &tags, data.splitter.clone());
     let mut blueprint = Blueprint::new(manifest, tags, encoder_files.as_ref())?;
     blueprint.design.vectors = vectors.map(Arc::new);
-    blueprint.design.lexicon = (model.kind == Kind::BilstmCrf)
-        .then(|| Arc::new(Lexicon::learn(words(), model.rare_count)));
+    blueprint.design.lexicon =
+        (model.kind == Kind::BilstmCrf).then(|| Arc::new(Lexicon::learn(words())));
 
     if let (Some(encoder), Some(subworder)) = (&mut blueprint.design.encoder, &blueprint.subworder)
     {

@@ -175,3 +175,19 @@ fn a_damaged_file_is_an_error_and_never_a_panic() {
         }
     }
 }
+
+#[test]
+fn vectors_of_any_scale_become_the_same_and_zeros_stay() {
+    let scaled = |text: &str| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, text).unwrap();
+        Vectors::read(file.path()).unwrap().at_usual_scale().values
+    };
+    for size in ["0.0625", "8", "1e38"] {
+        assert_eq!(
+            scaled(&format!("a 0 -{size}\nb 0 0\n")),
+            [0.0, -0.8, 0.0, 0.0]
+        );
+    }
+    assert_eq!(scaled("a 0 0\n"), [0.0, 0.0]);
+}
