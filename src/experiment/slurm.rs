@@ -129,6 +129,7 @@ impl Study {
             &self.file.slurm,
             folder.join(&self.folder.path).join("slurm"),
         );
+        let logs_pattern = as_pattern(&logs)?;
         files::create_folder(&logs)?;
         let name = self
             .file
@@ -152,7 +153,7 @@ impl Study {
         let options = [
             format!("--job-name={name}"),
             format!("--array=0-{}{limit}", trials.len() - 1),
-            "--output=%A_%a.log".to_owned(),
+            format!("--output={logs_pattern}/%A_%a.log"),
         ];
         let array = sbatch(
             &logs,
@@ -174,7 +175,7 @@ impl Study {
             format!("--job-name={name}-report"),
             // After any ending, so that the report names the runs that failed.
             format!("--dependency=afterany:{array}"),
-            "--output=%j-report.log".to_owned(),
+            format!("--output={logs_pattern}/%j-report.log"),
         ];
         let script = format!("{} {place}", start("report")?);
         let report = sbatch(
@@ -231,6 +232,19 @@ fn sbatch(logs: &Path, name: &str, script: &str, options: &[String]) -> Result<S
         )
         .with_hint("check the study's [slurm] table against `sinfo`")),
     }
+}
+
+/// Slurm expands `%` in the whole of a log's path, even in the folder that a relative one is in.
+/// A backslash turns that off, and is itself dropped.
+fn as_pattern(folder: &Path) -> Result<String> {
+    let text = folder.to_string_lossy();
+    if text.contains('\\') {
+        let error = refusal(format!(
+            "Slurm cannot write logs to {text}, whose path has a backslash"
+        ));
+        return Err(error.with_hint("give --out another folder"));
+    }
+    Ok(text.replace('%', "%%"))
 }
 
 fn quote_all(words: &[String]) -> Result<String> {
