@@ -147,6 +147,7 @@ def main() -> None:
     parser.add_argument("--window", type=int, default=64, help="subwords on each side")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
+    parser.add_argument("--save-start", help="only write the untrained model to this folder")
     arguments = parser.parse_args()
     torch.set_num_threads(arguments.threads)
     torch.manual_seed(arguments.seed)
@@ -169,6 +170,10 @@ def main() -> None:
         id2label=dict(enumerate(tags)),
         label2id={tag: number for number, tag in enumerate(tags)},
     )
+    if arguments.save_start:
+        model.save_pretrained(arguments.save_start)
+        tokenizer.save_pretrained(arguments.save_start)
+        return
     loaded = time.perf_counter()
     steps = train(model, splits["train"], arguments)
     trained = time.perf_counter()
