@@ -24,7 +24,9 @@ def check(binary: str, encoder: str, leading_space: str, scratch: Path) -> None:
     settings = [f"model.encoder={encoder}", f"model.leading_space={leading_space}"]
     settings += [f"data.train={data}", f"data.test={data}", "train.epochs=2", "train.batch_size=1"]
     flags = [f"--set={setting}" for setting in settings]
-    subprocess.run([binary, "train", "--device=cpu", f"--out={folder}", *flags], check=True)
+    # This recipe takes each word's best tag, as transformers does.
+    flags += ["--config=document", "--device=cpu"]
+    subprocess.run([binary, "train", f"--out={folder}", *flags], check=True)
 
     tokenizer = AutoTokenizer.from_pretrained(folder)
     model, loading = AutoModelForTokenClassification.from_pretrained(

@@ -60,7 +60,9 @@ class Programs:
         folder = self.scratch / out
         shutil.rmtree(folder, ignore_errors=True)
         settings = (f"model.encoder={encoder}", f"data.train={data}", "train.epochs=1", *settings)
-        result, _, _ = self.burn_ner("train", "--out", folder, *(f"--set={s}" for s in settings))
+        # The peers have no context dropout, and neither has this recipe.
+        flags = ["--config=document", *(f"--set={s}" for s in settings)]
+        result, _, _ = self.burn_ner("train", "--out", folder, *flags)
         epochs = json.loads((folder / "run.json").read_text())["epochs"]
         result.words_per_second = epochs[-1]["words_per_second"]
         result.losses = [epoch["loss"] for epoch in epochs]

@@ -26,7 +26,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// The defaults.
+    /// The default recipe.
     pub fn new() -> Self {
         Self::default()
     }
@@ -59,12 +59,17 @@ impl Settings {
         layers.flat_map(Layer::keys)
     }
 
-    /// For a new run. With neither data nor a recipe, it is the sample's recipe that is changed.
+    /// For a new run. The default recipe is kept apart from each key's default, so that improving it
+    /// changes the meaning of no one's file, study or record.
     pub(super) fn resolve(&self) -> Result<Config> {
         let config = Config::default().layered(&self.layers)?;
-        if config.data.train.is_some() || self.has_recipe || config.model.kind != Kind::Finetune {
+        if self.has_recipe || config.model.kind != Kind::Finetune {
             return Ok(config);
         }
-        Config::default().layered(&[&[Layer::built_in("sample")?], &self.layers[..]].concat())
+        let recipe = Layer::built_in(match config.data.train {
+            Some(_) => "default",
+            None => "sample",
+        })?;
+        Config::default().layered(&[&[recipe], &self.layers[..]].concat())
     }
 }

@@ -95,9 +95,7 @@ impl Training {
             self.out = Some(RunFolder::find_unfinished()?);
         }
         let (config, monitor) = (self.config()?, &self.runtime.monitor);
-        for key in self.settings.own_keys().filter(|key| config.ignores(key)) {
-            monitor.warn(format!("`{key}` has no effect with the other settings"));
-        }
+        monitor.warn_of(config.idle(self.settings.own_keys()));
         let data = Data::read(&config)?;
         describe(&data, &config, monitor);
         let device = self.runtime.open_device()?;

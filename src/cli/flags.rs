@@ -9,7 +9,7 @@ use serde_json::json;
 use super::progress::{self, Label};
 use crate::api::Runtime;
 use crate::backend::DeviceChoice;
-use crate::config::{Config, Layer, flatten};
+use crate::config::{Config, Head, Layer, ModelConfig, flatten};
 use crate::corpus::{Column, Encoding, InputFormat, OffsetUnit, ReadOptions, Scheme};
 use crate::error::{Error, ErrorKind, Result};
 use crate::score::Rule;
@@ -57,37 +57,50 @@ pub struct ModelFlags {
     /// A run's folder, or a token classifier's folder or name on the Hugging Face hub
     #[arg(long, value_name = "DIR|HUB_ID")]
     pub model: String,
-    /// Use another context than the model was trained with, such as context.mode=sentence
-    #[arg(long, value_name = "context.KEY=VALUE")]
+    /// Change the model's context.KEY, model.decode or model.leading_space, such as
+    /// context.mode=sentence
+    #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
 }
 
 impl ModelFlags {
     pub fn load(&self, runtime: &Runtime) -> Result<Tagger> {
+        const DECODE: &str = "model.decode";
         const LEADING_SPACE: &str = "model.leading_space";
+        let refuse = |message: String, hint: &str| {
+            Err(Error::new(ErrorKind::Settings, message).with_hint(hint))
+        };
         let changes = Layer::assignments(&self.set)?;
-        let is_fixed = |key: &&str| !key.starts_with("context.") && *key != LEADING_SPACE;
+        let is_fixed =
+            |key: &&str| !key.starts_with("context.") && ![DECODE, LEADING_SPACE].contains(key);
         if let Some(key) = changes.keys().find(is_fixed) {
-            let error = Error::new(
-                ErrorKind::Settings,
+            return refuse(
                 format!("`{key}` cannot be set for a trained model"),
-            );
-            return Err(
-                error.with_hint("only context.KEY and model.leading_space can; --help lists the flags for reading a file")
+                "only context.KEY, model.decode and model.leading_space can; --help lists the flags for reading a file",
             );
         }
+        let sets = |wanted: &str| changes.keys().any(|key| key == wanted);
         let mut tagger = Tagger::load(&self.model, &runtime.open_device()?, &runtime.monitor)?;
-        if !self.set.is_empty() && !tagger.kind().has_encoder() {
-            let message = "this model has no encoder, so it has no context to set";
-            return Err(Error::new(ErrorKind::Settings, message).with_hint("leave out --set"));
+        let ModelConfig { kind, head, .. } = *tagger.model();
+        let needs_encoder = changes.keys().find(|key| *key != DECODE);
+        if let Some(key) = needs_encoder.filter(|_| !kind.has_encoder()) {
+            let message = format!("this model has no encoder, so it has no `{key}` to set");
+            return refuse(message, "leave it out");
+        }
+        if sets(DECODE) && !(kind.is_neural() && head == Head::Softmax) {
+            let message = format!("`{DECODE}` is for a softmax head, and this model has none");
+            return refuse(message, "leave it out");
         }
         let trained = Config {
             context: tagger.context_mut().clone(),
             ..Config::default()
         };
-        let sets_space = changes.keys().any(|key| key == LEADING_SPACE);
-        let changed = trained.layered(&[changes])?;
-        if sets_space {
+        let changed = trained.layered(std::slice::from_ref(&changes))?;
+        runtime.monitor.warn_of(changed.idle(changes.keys()));
+        if sets(DECODE) {
+            tagger.set_decode(changed.model.decode)?;
+        }
+        if sets(LEADING_SPACE) {
             tagger.set_leading_space(changed.model.leading_space);
         }
         *tagger.context_mut() = changed.context;

@@ -12,7 +12,8 @@ use crate::train::RunFolder;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A TOML file of settings, or a built-in recipe such as document-crf
+    /// A TOML file of settings, or a built-in recipe such as document-crf [default: the recipe
+    /// `default`, or with no data `sample`]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// A folder with train, dev and test files, or one training file [default: the built-in sample]

@@ -33,7 +33,7 @@ impl Kind {
     pub fn reads(self, key: &str) -> bool {
         match key {
             "model.kind" => true,
-            "model.crf_over" => self == Self::Finetune,
+            "model.crf_over" | "train.context_dropout" => self == Self::Finetune,
             "model.layers" => self == Self::Features,
             "model.word_width" | "model.char_width" => self == Self::BilstmCrf,
             "model.lstm_width" | "model.word_dropout" => self.has_lstm(),
@@ -49,10 +49,22 @@ impl Kind {
 impl Config {
     /// The settings that decide what is learned.
     pub fn in_effect(&self) -> Map<String, Value> {
-        let incidental = ["train.max_batch_subwords", "train.checkpoint_minutes"];
         let mut settings = flatten(&self.to_json());
-        settings.retain(|key, _| !self.ignores(key) && !incidental.contains(&key.as_str()));
+        settings.retain(|key, _| self.depends_on(key));
         settings
+    }
+
+    /// Whether a change to this setting alone could change what is learned.
+    pub fn depends_on(&self, key: &str) -> bool {
+        let incidental = ["train.max_batch_subwords", "train.checkpoint_minutes"];
+        !self.ignores(key) && !incidental.contains(&key)
+    }
+
+    /// A warning for each of `keys` that is ignored.
+    pub fn idle<'a>(&self, keys: impl Iterator<Item = &'a str>) -> Vec<String> {
+        keys.filter(|key| self.ignores(key))
+            .map(|key| format!("`{key}` has no effect with the other settings"))
+            .collect()
     }
 
     /// Whether other settings leave this one with nothing to decide.
@@ -61,6 +73,7 @@ impl Config {
             "context.window" => self.context.mode == ContextMode::Window,
             "model.decode" => self.model.head == Head::Softmax,
             "model.word_width" => self.model.vectors.is_none(),
+            "train.context_dropout" => self.context.mode != ContextMode::Sentence,
             "train.crf_lr" => self.model.head == Head::Crf,
             "train.anneal_patience" | "train.min_lr" => self.train.schedule == Schedule::Anneal,
             _ => true,

@@ -143,6 +143,8 @@ pub struct TrainConfig {
     pub min_lr: f64,
     pub clip: Option<f64>,
     pub label_smoothing: f64,
+    /// The chance that an example's sentences are each seen alone.
+    pub context_dropout: f64,
     pub patience: Option<usize>,
     pub keep: Keep,
     pub precision: Precision,
@@ -172,6 +174,7 @@ impl Default for TrainConfig {
             min_lr: 1e-4,
             clip: Some(1.0),
             label_smoothing: 0.0,
+            context_dropout: 0.0,
             patience: None,
             keep: Keep::Best,
             precision: Precision::F32,

@@ -7,6 +7,7 @@ macro_rules! recipes {
 }
 
 const RECIPES: &[(&str, &str)] = recipes![
+    "default",
     "sample",
     "sentence",
     "sentence-crf",

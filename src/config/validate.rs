@@ -19,7 +19,7 @@ impl Config {
             "at least 0 and below 1",
         );
         const WIDTH: Rule = (|value| (1.0..=8192.0).contains(&value), "from 1 to 8192");
-        let rules: [(&str, Rule); 24] = [
+        let rules: [(&str, Rule); 25] = [
             ("data.folds", (|value| value >= 2.0, "2 or more")),
             (
                 "data.dev_share",
@@ -51,6 +51,7 @@ impl Config {
             ),
             ("train.clip", (POSITIVE.0, "above 0, or none")),
             ("train.label_smoothing", SHARE),
+            ("train.context_dropout", SHARE),
             ("train.patience", (POSITIVE.0, "above 0, or none")),
             ("train.checkpoint_minutes", NOT_NEGATIVE),
         ];

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::context::shared;
 use super::{Encoded, Example};
 use crate::config::Unit;
 use crate::error::Result;
@@ -54,8 +55,7 @@ impl Batch {
             batch.keys.push(example.supervised.start);
 
             for sentence in encoded.sentences_in(&example.supervised) {
-                let Range { start, end } = example.supervised;
-                let words = sentence.start.max(start)..sentence.end.min(end);
+                let words = shared(sentence, &example.supervised);
                 let positions = encoded.positions(&words, unit);
                 batch.chains.push(Chain {
                     rows: batch.scored.len()..batch.scored.len() + positions.len(),

@@ -23,6 +23,21 @@ impl Example {
     pub fn length(&self, encoded: &Encoded) -> usize {
         encoded.subwords(&self.seen).len() + FRAME
     }
+
+    /// An example for each of its supervised sentences, which sees no other.
+    pub fn without_context(&self, encoded: &Encoded) -> Vec<Self> {
+        let alone = |sentence: &Range<usize>| Self {
+            seen: shared(sentence, &self.seen),
+            supervised: shared(sentence, &self.supervised),
+        };
+        let sentences = encoded.sentences_in(&self.supervised);
+        sentences.iter().map(alone).collect()
+    }
+}
+
+/// The words that two overlapping ranges have in common.
+pub(super) fn shared(one: &Range<usize>, other: &Range<usize>) -> Range<usize> {
+    one.start.max(other.start)..one.end.min(other.end)
 }
 
 /// Context settings that fit an encoder.

@@ -82,6 +82,13 @@ impl TagSet {
         !matches!(self.tags[tag], Tag::Inside(_) | Tag::End(_))
     }
 
+    /// Another program's tags may have `I-PER` and no `B-PER`.
+    pub fn can_start_every_type(&self) -> bool {
+        let starts = (0..self.len()).filter(|&tag| self.may_start(tag));
+        let started: BTreeSet<&str> = starts.filter_map(|tag| self.tags[tag].label()).collect();
+        started == self.types()
+    }
+
     pub fn may_end(&self, tag: usize) -> bool {
         !(self.marks_ends && matches!(self.tags[tag], Tag::Begin(_) | Tag::Inside(_)))
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{EncoderConfig, Outline};
+use super::{EncoderConfig, Outline, WeightFile};
 use crate::config::{Kind, ModelConfig};
 use crate::encode::{Lexicon, TagSet, Vectors};
 
@@ -40,6 +40,14 @@ impl Design {
             Some(outline) if self.model.kind == Kind::Finetune => outline.classifier_dropout,
             _ => self.model.dropout.unwrap_or(0.0) as f32,
         }
+    }
+
+    /// Whether training goes on from a classifier in the encoder's `weights`.
+    pub fn keeps_classifier(&self, weights: &[WeightFile]) -> bool {
+        let known = self.encoder.as_ref().and_then(EncoderConfig::tags);
+        self.opens_in_transformers()
+            && known.as_ref() == Some(&self.tags)
+            && weights.iter().any(|file| file.has_any("classifier."))
     }
 
     /// Whether transformers' token classifier has a place for the classifier.

@@ -22,7 +22,7 @@ pub struct Feed<K: Kernels> {
     /// chose it. All are empty unless training.
     pub(super) word_seeds: Vec<Seed>,
     pub(super) sentence_seeds: Vec<Seed>,
-    pub(super) hidden_words: Vec<bool>,
+    pub(super) dropped_words: Vec<bool>,
 }
 
 impl<K: Kernels> Feed<K> {
@@ -53,7 +53,8 @@ impl<K: Kernels> Feed<K> {
                 sentence_seeds.resize(chain.rows.end, word_seeds[chain.rows.start]);
             }
         }
-        let is_hidden = |seed: &Seed| f64::from(seed.named("word").fraction()) < model.word_dropout;
+        let is_dropped =
+            |seed: &Seed| f64::from(seed.named("word").fraction()) < model.word_dropout;
         let features =
             Some(std::mem::take(&mut batch.features)).filter(|values| !values.is_empty());
         let tuned = design.outline().filter(|_| model.kind == Kind::Finetune);
@@ -73,7 +74,7 @@ impl<K: Kernels> Feed<K> {
                 .map(|chain| chain.rows.clone())
                 .collect(),
             precision,
-            hidden_words: word_seeds.iter().map(is_hidden).collect(),
+            dropped_words: word_seeds.iter().map(is_dropped).collect(),
             word_seeds,
             sentence_seeds,
         }

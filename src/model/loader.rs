@@ -29,7 +29,7 @@ pub enum Fresh {
 
 pub struct Loader<'a, B: Backend> {
     /// The first is the one that an error blames.
-    files: &'a [WeightFile],
+    pub(super) files: &'a [WeightFile],
     device: &'a B::Device,
     /// While this is set, parameters are made from it and no file is read.
     pub(super) fresh_seed: Option<Seed>,
@@ -73,8 +73,7 @@ impl<'a, B: Backend> Loader<'a, B> {
     }
 
     pub(super) fn has_any(&self, prefix: &str) -> bool {
-        let mut names = self.files.iter().flat_map(WeightFile::names);
-        names.any(|name| name.starts_with(prefix))
+        self.files.iter().any(|file| file.has_any(prefix))
     }
 
     /// Values are made at once: Burn's lazy parameters would differ between a module's clones.

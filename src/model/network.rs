@@ -95,9 +95,8 @@ impl<B: Fused> Network<B> {
             width = model.lstm_width;
         }
 
-        let goes_on = design.opens_in_transformers()
-            && tuned.is_some_and(|config| config.tags().as_ref() == Some(tags));
-        loader.fresh_seed = seed.filter(|_| !(goes_on && loader.has_any("classifier.")));
+        let goes_on = design.keeps_classifier(loader.files);
+        loader.fresh_seed = seed.filter(|_| !goes_on);
         let classifier = if design.opens_in_transformers() {
             "classifier".to_owned()
         } else {
@@ -168,8 +167,11 @@ impl<B: Fused> Network<B> {
             &feed.sentence_seeds,
             0,
         );
-        if !feed.hidden_words.is_empty() {
-            let kept = feed.hidden_words.iter().map(|&hidden| f32::from(!hidden));
+        if !feed.dropped_words.is_empty() {
+            let kept = feed
+                .dropped_words
+                .iter()
+                .map(|&dropped| f32::from(!dropped));
             words = words * matrix(kept.collect(), 1, &self.device());
         }
         self.score(dropout(

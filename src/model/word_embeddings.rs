@@ -58,7 +58,7 @@ impl<B: Fused> WordEmbeddings<B> {
             .iter()
             .enumerate()
             .map(|(at, word)| match self.lexicon.word(word) {
-                (_, true) if feed.hidden_words.get(at) == Some(&true) => Lexicon::UNSEEN,
+                (_, true) if feed.dropped_words.get(at) == Some(&true) => Lexicon::UNSEEN,
                 (row, _) => row,
             });
         let mut words = ops::pick_rows(self.words.val(), indices(rows, &device));

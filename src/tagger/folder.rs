@@ -103,11 +103,7 @@ fn find_foreign(
         );
     }
     let weights = open_weights(&files, Kind::Finetune)?;
-    if weights
-        .iter()
-        .flat_map(WeightFile::names)
-        .any(|name| name.starts_with(CRF_PREFIX))
-    {
+    if weights.iter().any(|file| file.has_any(CRF_PREFIX)) {
         monitor.warn(format!(
             "{name} has another program's CRF, which is not used: each word takes its own best tag"
         ));

@@ -20,10 +20,10 @@ pub use text::{CharCounter, TaggedSentence};
 use std::borrow::Cow;
 
 use crate::backend::{Device, Job, Kernels};
-use crate::config::{ContextConfig, Kind};
+use crate::config::{ContextConfig, Decode, ModelConfig};
 use crate::corpus::{Corpus, Document, Tag};
 use crate::encode::{Words, words_of};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::hub::ModelFiles;
 use crate::model::{Design, Frozen, Loader, Network, Start};
 use crate::monitor::Monitor;
@@ -55,8 +55,8 @@ impl Tagger {
         })
     }
 
-    pub fn kind(&self) -> Kind {
-        self.blueprint.design.model.kind
+    pub fn model(&self) -> &ModelConfig {
+        &self.blueprint.design.model
     }
 
     /// At first, the context that the model was trained with.
@@ -64,7 +64,21 @@ impl Tagger {
         &mut self.blueprint.manifest.context
     }
 
+    pub fn set_decode(&mut self, decode: Decode) -> Result<()> {
+        let design = &mut self.blueprint.design;
+        if decode == Decode::Constrained && !design.tags.can_start_every_type() {
+            let message =
+                "constrained decoding needs a `B-` tag for each type, and this model lacks one";
+            return Err(
+                Error::new(ErrorKind::Settings, message).with_hint("leave out model.decode")
+            );
+        }
+        design.model.decode = decode;
+        Ok(())
+    }
+
     pub fn set_leading_space(&mut self, leading_space: bool) {
+        self.blueprint.design.model.leading_space = leading_space;
         if let Some(subworder) = &mut self.blueprint.subworder {
             subworder.set_leading_space(leading_space);
         }

@@ -2,6 +2,7 @@ use burn::backend::{Flex, NdArray};
 
 use super::*;
 use crate::backend::testing::{assert_close, on_every_backend, tolerance};
+use crate::config::Kind;
 use crate::corpus::Corpus;
 use crate::testing::{Tiny, corpus, fixture_corpus};
 

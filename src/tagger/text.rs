@@ -78,7 +78,7 @@ impl Tagger {
     fn margin(&self) -> Result<usize> {
         let context = &self.blueprint.manifest.context;
         let wanted = match context.mode {
-            _ if !self.kind().has_encoder() => 0,
+            _ if !self.model().kind.has_encoder() => 0,
             ContextMode::Sentence => 0,
             ContextMode::Window => context.window,
             ContextMode::Document => context.overlap,

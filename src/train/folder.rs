@@ -28,7 +28,7 @@ const FINDINGS: &str = "findings.json";
 const RECORD: &str = "run.json";
 
 #[derive(Serialize, Deserialize)]
-struct Settings {
+struct SavedConfig {
     format_version: u32,
     config: Config,
 }
@@ -130,7 +130,7 @@ impl RunFolder {
     pub fn saved_config(path: &Path) -> Result<Option<Config>> {
         let saved = [RECORD, SETTINGS].map(|file| path.join(file));
         let saved = saved.iter().find(|file| file.is_file());
-        let settings = saved.map(|file| files::read_versioned::<Settings>(file, FORMAT_VERSION));
+        let settings = saved.map(|file| files::read_versioned::<SavedConfig>(file, FORMAT_VERSION));
         Ok(settings.transpose()?.map(|settings| settings.config))
     }
 
@@ -176,7 +176,7 @@ impl RunFolder {
     }
 
     pub(super) fn save_settings(&self, config: &Config) -> Result<()> {
-        let settings = Settings {
+        let settings = SavedConfig {
             format_version: FORMAT_VERSION,
             config: config.clone(),
         };

@@ -139,7 +139,7 @@ impl Identity {
     /// for how the file is read.
     fn is_incidental(&self, key: &str) -> bool {
         match key {
-            "train.max_batch_subwords" | "train.checkpoint_minutes" => true,
+            _ if !self.config.depends_on(key) => true,
             "data.train" | "data.dev" | "data.test" => true,
             "model.encoder" => self.encoder.is_some(),
             "model.vectors" => self.vectors_sha256.is_some(),

@@ -17,6 +17,7 @@ use crate::tagger::Blueprint;
 #[derive(Debug)]
 pub struct TrainingSet {
     encoded: Encoded,
+    /// Those of the context, in order, and then any that [`ContextDropout`] adds.
     examples: Vec<Example>,
     pub objective: Objective,
     unit: Unit,
@@ -25,21 +26,47 @@ pub struct TrainingSet {
     loss_per: LossPer,
 }
 
-impl TrainingSet {
-    /// The runs of examples that a step takes whole.
-    fn units(&self, by: BatchBy) -> Vec<Range<usize>> {
-        let example_at = |word: usize| {
-            self.examples
-                .partition_point(|example| example.supervised.start < word)
-        };
-        match by {
-            BatchBy::Examples => (0..self.examples.len()).map(|at| at..at + 1).collect(),
-            BatchBy::Documents => {
-                let documents = self.encoded.documents.iter();
-                documents
-                    .map(|words| example_at(words.start)..example_at(words.end))
-                    .collect()
-            }
+/// The runs of examples that a step takes whole.
+fn bundles(examples: &[Example], encoded: &Encoded, by: BatchBy) -> Vec<Range<usize>> {
+    let example_at = |word| examples.partition_point(|example| example.supervised.start < word);
+    match by {
+        BatchBy::Examples => (0..examples.len()).map(|at| at..at + 1).collect(),
+        BatchBy::Documents => {
+            let documents = encoded.documents.iter();
+            documents
+                .map(|words| example_at(words.start)..example_at(words.end))
+                .collect()
+        }
+    }
+}
+
+/// Now and then shows an example's sentences one by one, so that a model trained with context
+/// learns to do without it. They stay in the example's step.
+struct ContextDropout {
+    rate: f64,
+    /// For each example, those that stand in for it.
+    alone: Vec<Range<usize>>,
+}
+
+impl ContextDropout {
+    /// Adds the stand-ins to `examples`.
+    fn new(rate: f64, examples: &mut Vec<Example>, encoded: &Encoded) -> Self {
+        let originals = 0..if rate > 0.0 { examples.len() } else { 0 };
+        let alone = originals.map(|at| {
+            let first = examples.len();
+            examples.extend(examples[at].without_context(encoded));
+            first..examples.len()
+        });
+        Self {
+            rate,
+            alone: alone.collect(),
+        }
+    }
+
+    fn apply(&self, example: usize, noise: Seed) -> Range<usize> {
+        match f64::from(noise.named("context").at(example).fraction()) < self.rate {
+            true => self.alone[example].clone(),
+            false => example..example + 1,
         }
     }
 }
@@ -120,8 +147,12 @@ impl Plan {
         encoded.features = features;
         let sentences = documents.iter().flat_map(|document| &document.sentences);
         let unit = config.model.crf_over;
+        let mut examples = context.examples(&encoded);
+        // Before the stand-ins are added, which are not shuffled in their own right.
+        let bundles = bundles(&examples, &encoded, config.train.batch_by);
+        let dropout = ContextDropout::new(config.train.context_dropout, &mut examples, &encoded);
         let set = Arc::new(TrainingSet {
-            examples: context.examples(&encoded),
+            examples,
             objective: Objective {
                 tags: blueprint.design.tags.clone(),
                 gold: blueprint.design.tags.gold(sentences, &encoded, unit),
@@ -139,21 +170,21 @@ impl Plan {
             steps: Vec::new(),
             epochs: Vec::new(),
         };
-        let units = set.units(config.train.batch_by);
         for epoch in 0..config.train.epochs {
-            let mut order = units.clone();
+            let mut order = bundles.clone();
             order.shuffle(&mut seed.named("order").at(epoch).rng());
             let groups = match config.train.step_size() {
-                StepSize::Words(words) => group(&order, words, |unit| {
-                    let examples = set.examples[unit.clone()].iter();
+                StepSize::Words(words) => group(&order, words, |bundle| {
+                    let examples = set.examples[bundle.clone()].iter();
                     examples.map(|example| example.supervised.len()).sum()
                 }),
                 StepSize::Examples(count) => order.chunks(count).collect(),
             };
             let first = plan.steps.len();
-            for units in groups {
-                let examples = Vec::from_iter(units.iter().cloned().flatten());
+            for bundles in groups {
                 let noise = seed.named("dropout").at(plan.steps.len());
+                let examples = bundles.iter().cloned().flatten();
+                let examples = Vec::from_iter(examples.flat_map(|at| dropout.apply(at, noise)));
                 plan.steps.push(Step::new(&set, &examples, noise));
             }
             plan.epochs.push(first..plan.steps.len());
@@ -177,22 +208,61 @@ mod tests {
     use super::*;
     use crate::testing::{Tiny, fixture_corpus};
 
+    /// Each step's examples.
+    fn examples(changes: &[&str]) -> Vec<Vec<Example>> {
+        let (tiny, corpus) = (Tiny::new("softmax", changes), fixture_corpus());
+        let documents = Vec::from_iter(&corpus.documents);
+        let plan = Plan::new(&tiny.config, &tiny.blueprint, &documents, None).unwrap();
+        let of_step = |step: &Step| {
+            let examples = step.examples.iter();
+            examples.map(|&at| step.set.examples[at].clone()).collect()
+        };
+        plan.steps.iter().map(of_step).collect()
+    }
+
     /// Each step's supervised words.
     fn steps(changes: &[&str]) -> Vec<Vec<usize>> {
-        let (tiny, corpus) = (Tiny::new("softmax", changes), fixture_corpus());
-        let plan = Plan::new(
-            &tiny.config,
-            &tiny.blueprint,
-            &Vec::from_iter(&corpus.documents),
-            None,
-        );
-        let words = |step: &Step| {
-            let examples = step.examples.iter();
-            examples
-                .flat_map(|&at| step.set.examples[at].supervised.clone())
-                .collect()
-        };
-        plan.unwrap().steps.iter().map(words).collect()
+        let words = |step: Vec<Example>| step.into_iter().flat_map(|it| it.supervised).collect();
+        examples(changes).into_iter().map(words).collect()
+    }
+
+    #[test]
+    fn context_dropout_moves_no_word_to_another_step_and_only_narrows_what_is_seen() {
+        for context in [
+            "context.mode=document",
+            "context.mode=window",
+            "context.max_subwords=16",
+        ] {
+            let (whole, dropped) = ([context], [context, "train.context_dropout=0.5"]);
+            assert_eq!(steps(&dropped), steps(&whole));
+            let (whole, dropped) = (examples(&whole).concat(), examples(&dropped).concat());
+            assert_ne!(dropped, whole);
+            for Example { seen, supervised } in dropped {
+                let holds = |outer: &Range<usize>, inner: &Range<usize>| {
+                    outer.start <= inner.start && inner.end <= outer.end
+                };
+                let original = whole.iter().find(|it| holds(&it.supervised, &supervised));
+                assert!(holds(&original.unwrap().seen, &seen) && holds(&seen, &supervised));
+            }
+        }
+    }
+
+    #[test]
+    fn context_dropout_shows_its_share_of_documents_as_sentences_and_draws_again_each_epoch() {
+        let shown = |change| examples(&["train.batch_size=1", "train.epochs=250", change]);
+        let whole = shown("context.mode=document");
+        let alone = examples(&["context.mode=sentence"]).concat();
+        let mut dropped = Vec::new();
+        for (step, whole) in shown("train.context_dropout=0.25").iter().zip(&whole) {
+            if step != whole {
+                assert!(step.iter().all(|example| alone.contains(example)));
+                dropped.push(whole[0].seen.start);
+            }
+        }
+        let documents = whole.concat().into_iter().filter(|it| !alone.contains(it));
+        let documents = Vec::from_iter(documents.map(|example| example.seen.start));
+        assert!((0.2..0.3).contains(&(dropped.len() as f64 / documents.len() as f64)));
+        assert!(documents.iter().all(|start| dropped.contains(start)));
     }
 
     #[test]

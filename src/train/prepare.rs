@@ -7,14 +7,14 @@ use serde_json::json;
 
 use super::{Data, Identity, Run, RunFolder};
 use crate::backend::Device;
-use crate::config::{Config, ContextMode, Kind, ModelConfig, Precision};
+use crate::config::{Config, ContextMode, Kind, Precision};
 use crate::corpus::{Corpus, summarize};
 use crate::encode::{Context, Lexicon, TagSet, Vectors};
 use crate::error::{Error, ErrorKind, Result};
 use crate::hub::{CONFIG, ModelFiles};
-use crate::model::EncoderConfig;
+use crate::model::{Design, EncoderConfig};
 use crate::monitor::Monitor;
-use crate::tagger::{Blueprint, Manifest};
+use crate::tagger::{Blueprint, Manifest, open_weights};
 
 impl Run {
     pub(super) fn prepare(
@@ -83,20 +83,20 @@ fn gather(
     let mut encoder_files = None;
     if model.kind.has_encoder() {
         let known = check_encoder(config, monitor)?.tags();
-        let files = encoder_files.insert(ModelFiles::find_model(&model.encoder, monitor)?);
+        encoder_files = Some(ModelFiles::find_model(&model.encoder, monitor)?);
         // A classifier for the same tags is worth keeping, whatever their order.
-        let alike = known.clone().filter(|known| known.has_same_tags(&tags));
-        if model.kind == Kind::Finetune {
-            let goes_on = alike.is_some() && vectors.is_none();
-            report_start(model, files, known.is_some(), goes_on, monitor);
-        }
-        tags = alike.unwrap_or(tags);
+        tags = known
+            .filter(|known| known.has_same_tags(&tags))
+            .unwrap_or(tags);
     }
     let manifest = Manifest::new(config, &tags, data.splitter.clone());
     let mut blueprint = Blueprint::new(manifest, tags, encoder_files.as_ref())?;
     blueprint.design.vectors = vectors.map(Arc::new);
     blueprint.design.lexicon =
         (model.kind == Kind::BilstmCrf).then(|| Arc::new(Lexicon::learn(words())));
+    if let (Kind::Finetune, Some(files)) = (model.kind, &encoder_files) {
+        report_start(&blueprint.design, files, monitor)?;
+    }
 
     if let (Some(encoder), Some(subworder)) = (&mut blueprint.design.encoder, &blueprint.subworder)
     {
@@ -116,23 +116,22 @@ fn gather(
 }
 
 /// Says what is kept where the encoder is a trained tagger, since its settings do not come with it.
-fn report_start(
-    model: &ModelConfig,
-    files: &ModelFiles,
-    has_tags: bool,
-    goes_on: bool,
-    monitor: &Monitor,
-) {
-    let trained = Manifest::read(files).ok();
-    if goes_on {
+fn report_start(design: &Design, files: &ModelFiles, monitor: &Monitor) -> Result<()> {
+    let (model, trained) = (&design.model, Manifest::read(files).ok());
+    let known = design.encoder.as_ref().and_then(EncoderConfig::tags);
+    // A bare encoder's weights need not be opened.
+    if known.is_some() && design.keeps_classifier(&open_weights(files, model.kind)?) {
         monitor.note(
             "The encoder is a tagger with the same tags, so training goes on from its classifier.",
         );
-    } else if has_tags || trained.is_some() {
-        monitor
-            .note("The encoder is a tagger, but other tags or word vectors need a new classifier.");
+    } else if known.is_some() || trained.is_some() {
+        monitor.note(
+            "The encoder is a tagger, but it has no classifier that fits this run, so one is made.",
+        );
     }
-    let Some(trained) = trained else { return };
+    let Some(trained) = trained else {
+        return Ok(());
+    };
     let (before, now) = (json!(trained.model), json!(model));
     for key in ["head", "tags", "pooling", "leading_space"] {
         if before[key] != now[key] {
@@ -142,6 +141,7 @@ fn report_start(
             ));
         }
     }
+    Ok(())
 }
 
 fn report_coverage<'a>(vectors: &Vectors, words: impl Iterator<Item = &'a str>, monitor: &Monitor) {

@@ -84,7 +84,7 @@ fn a_training_file_alone_is_trained_on_and_not_scored() {
     let record = desk.json("run/run.json");
     assert_eq!(
         [&record["dev"], &record["test"], &record["kept_epoch"]],
-        [&json!(null), &json!(null), &json!(5)]
+        [&json!(null), &json!(null), &json!(3)]
     );
 }
 

@@ -7,6 +7,7 @@ mod interruption;
 mod models;
 mod predict;
 mod refusals;
+mod released;
 mod studies;
 
 use std::path::{Path, PathBuf};

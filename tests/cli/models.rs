@@ -55,8 +55,10 @@ fn training_goes_on_from_a_classifier_with_the_same_tags_or_others() {
     let desk = Desk::new();
     copy_classifier(&desk, REORDERED, |_| {});
     let start = "train --set model.encoder=model --set context.mode=sentence --set train.lr=1e-9 --set train.epochs=1";
-    desk.run(&format!("{start} --data {{}}/corpus.conll --out same"))
-        .succeeded();
+    desk.run(&format!(
+        "{start} --set model.decode=argmax --data {{}}/corpus.conll --out same"
+    ))
+    .succeeded();
     let [before, after] = ["model", "same"].map(|model| {
         desk.run(&format!(
             "evaluate --json --model {model} {{}}/corpus.conll"
@@ -152,8 +154,10 @@ fn the_kinds_with_no_encoder_train_and_tag_with_no_network() {
 #[test]
 fn a_modernbert_of_transformers_gets_the_spaces_that_its_tokenizer_gives() {
     let desk = Desk::new();
-    desk.run(&format!("{TRAIN} --set model.leading_space=false --set context.mode=sentence --set train.epochs=1 --out model"))
-        .succeeded();
+    desk.run(&format!(
+        "{TRAIN} --config sentence --set model.leading_space=false --set train.epochs=1 --out model"
+    ))
+    .succeeded();
     let tags = |flags: &str| {
         desk.run(&format!(
             "evaluate --model model {{}}/corpus.conll --predictions tags{flags}"
@@ -205,4 +209,42 @@ fn weights_that_a_wrapper_of_pytorchs_renamed_are_the_same_model() {
         safetensors::serialize(renamed, None).unwrap(),
     );
     assert_eq!(scores(), plain);
+}
+
+#[test]
+fn a_trained_softmax_head_can_be_decoded_either_way_and_a_crf_cannot() {
+    let desk = Desk::new();
+    let train = |change: &str, out: &str| {
+        let barely = "--set train.epochs=1 --set train.lr=1e-9";
+        desk.run(&format!("{TRAIN} {barely} --set {change} --out {out}"))
+            .succeeded();
+    };
+    let tags = |flags: &str| {
+        desk.run(&format!(
+            "evaluate {{}}/corpus.conll --predictions tags --model {flags}"
+        ))
+        .succeeded();
+        std::fs::read_to_string(desk.path("tags")).unwrap()
+    };
+    train("model.decode=argmax", "argmax");
+    train("model.decode=constrained", "constrained");
+    assert!(tags("argmax") != tags("constrained"));
+    assert!(tags("argmax --set model.decode=constrained") == tags("constrained"));
+    assert!(tags("constrained --set model.decode=argmax") == tags("argmax"));
+
+    train("model.head=crf", "crf");
+    desk.run("evaluate --model crf {}/corpus.conll --set model.decode=argmax")
+        .failed(2, "is for a softmax head");
+}
+
+#[test]
+fn constrained_decoding_is_refused_where_it_would_hide_a_type() {
+    let desk = Desk::new();
+    let evaluate = "evaluate --model model {}/corpus.conll --set model.decode=constrained";
+    copy_classifier(&desk, REORDERED, |_| {});
+    desk.run(&format!("{evaluate} --set context.window=8"))
+        .succeeded()
+        .said("`context.window` has no effect");
+    copy_classifier(&desk, "O PER LOC ORG MISC DATE TIME LAW ART", |_| {});
+    desk.run(evaluate).failed(2, "needs a `B-` tag");
 }

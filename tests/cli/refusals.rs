@@ -123,7 +123,7 @@ fn a_finished_run_is_never_overwritten_and_evaluate_guards_its_files() {
     desk.run(&format!("{TRAIN} --out run"))
         .failed(1, "run holds a finished run");
     desk.run("train --out run --resume --set train.epochs=6")
-        .failed(1, "train.epochs was 5, and is now 6");
+        .failed(1, "train.epochs was 3, and is now 6");
     desk.run("train --out run --resume")
         .succeeded()
         .said("already finished");

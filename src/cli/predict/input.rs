@@ -15,7 +15,7 @@ const MOST_DOCUMENT_BYTES: u64 = 256 << 20;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum InputFormat {
-    /// jsonl if the first line is a JSON object, and otherwise text
+    /// jsonl if the input begins like JSON, and otherwise text
     Auto,
     /// Each file is one document
     Text,

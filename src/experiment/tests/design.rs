@@ -198,6 +198,7 @@ fn the_projects_studies_have_sound_settings_and_only_the_matched_ones_say_so() {
     for (name, cells, is_matched) in [
         ("published-2x2", 5, false),
         ("matched-2x2", 4, true),
+        ("pilot-2x2", 4, true),
         ("leading-space", 4, true),
         ("baselines", 4, true),
         ("flert-architectures", 16, true),

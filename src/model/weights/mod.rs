@@ -118,6 +118,11 @@ impl WeightFile {
         names
     }
 
+    pub fn has_any(&self, prefix: &str) -> bool {
+        let mut names = self.contents.tensors.keys();
+        names.any(|name| name.starts_with(prefix))
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.contents.tensors.contains_key(name)
     }
