@@ -73,3 +73,22 @@ impl Settings {
         Config::default().layered(&[&[recipe], &self.layers[..]].concat())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn with_no_recipe_a_run_has_the_settings_of_the_recorded_result() {
+        let record = include_str!("../../experiments/modernbert-base/run.json");
+        let record: serde_json::Value = serde_json::from_str(record).unwrap();
+        let mut recorded: Config = serde_json::from_value(record["config"].clone()).unwrap();
+        (recorded.data.dev, recorded.data.test) = (None, None);
+        let path = recorded.data.train.as_deref().unwrap().display();
+        let resolve = |settings: Settings| settings.set("data.train", &path)?.resolve();
+        assert_eq!(resolve(Settings::new()).unwrap(), recorded);
+
+        let other = resolve(Settings::recipe("document").unwrap()).unwrap();
+        assert_eq!(other.train, Config::default().train);
+    }
+}
