@@ -1,7 +1,5 @@
 //! The inner loop of every matrix product, on one thread, on operands that are in cache.
 
-use std::ops::Range;
-
 use pulp::{Arch, Simd, WithSimd};
 
 use super::buffer::{Rows, Target};
@@ -9,10 +7,6 @@ use super::simd::{LANES, prefetch};
 
 /// Rows of the output that are held in registers.
 pub const TILE_ROWS: usize = 6;
-
-/// Columns that are finished for one band of rows before the next band begins. Where a tile is
-/// narrower than this, its neighbours find the left factor's rows still in cache.
-const STRIP_COLUMNS: usize = 64;
 
 /// A left factor. Its values are broadcast one at a time, so it may lie either way in memory.
 #[derive(Clone, Copy)]
@@ -143,69 +137,47 @@ impl WithSimd for Checked<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
-        // The usual stride gets a copy of the loops in which it is a constant.
-        match self.0.left.depth_stride {
-            1 => self.strips(simd, 1),
-            stride => self.strips(simd, stride),
+        let columns = self.0.size[2];
+        // 6 × 4 sums fill 32 registers, and 6 × 2 fill 16.
+        let widest = if S::REGISTER_COUNT >= 32 { 4 } else { 2 };
+        let mut column = 0;
+        while column < columns {
+            let vectors = ((columns - column) / S::F32_LANES).min(widest);
+            match vectors {
+                4 => self.strip::<S, 4>(simd, column),
+                3 => self.strip::<S, 3>(simd, column),
+                2 => self.strip::<S, 2>(simd, column),
+                _ => self.strip::<S, 1>(simd, column),
+            }
+            column += vectors * S::F32_LANES;
         }
     }
 }
 
 impl Checked<'_> {
     #[inline(always)]
-    fn strips<S: Simd>(&mut self, simd: S, depth_stride: usize) {
-        let [rows, _, columns] = self.0.size;
-        for start in (0..columns).step_by(STRIP_COLUMNS) {
-            let strip = start..columns.min(start + STRIP_COLUMNS);
-            let mut row = 0;
-            while row < rows {
-                row += match rows - row {
-                    TILE_ROWS.. => self.band::<S, TILE_ROWS>(simd, row, &strip, depth_stride),
-                    4.. => self.band::<S, 4>(simd, row, &strip, depth_stride),
-                    2.. => self.band::<S, 2>(simd, row, &strip, depth_stride),
-                    _ => self.band::<S, 1>(simd, row, &strip, depth_stride),
-                };
-            }
+    fn strip<S: Simd, const VECTORS: usize>(&mut self, simd: S, column: usize) {
+        let rows = self.0.size[0];
+        let mut row = 0;
+        while row < rows {
+            row += match rows - row {
+                TILE_ROWS.. => self.tile::<S, TILE_ROWS, VECTORS>(simd, row, column),
+                4.. => self.tile::<S, 4, VECTORS>(simd, row, column),
+                2.. => self.tile::<S, 2, VECTORS>(simd, row, column),
+                _ => self.tile::<S, 1, VECTORS>(simd, row, column),
+            };
         }
     }
 
-    /// Computes the tiles that lie side by side across a strip, and returns their height.
-    #[inline(always)]
-    fn band<S: Simd, const ROWS: usize>(
-        &mut self,
-        simd: S,
-        row: usize,
-        strip: &Range<usize>,
-        depth_stride: usize,
-    ) -> usize {
-        // 6 × 4 sums fill 32 registers, and 6 × 2 fill 16.
-        let widest = if S::REGISTER_COUNT >= 32 { 4 } else { 2 };
-        let mut column = strip.start;
-        while column < strip.end {
-            let vectors = ((strip.end - column) / S::F32_LANES).min(widest);
-            match vectors {
-                4 => self.tile::<S, ROWS, 4>(simd, row, column, depth_stride),
-                3 => self.tile::<S, ROWS, 3>(simd, row, column, depth_stride),
-                2 => self.tile::<S, ROWS, 2>(simd, row, column, depth_stride),
-                _ => self.tile::<S, ROWS, 1>(simd, row, column, depth_stride),
-            }
-            column += vectors * S::F32_LANES;
-        }
-        ROWS
-    }
-
-    /// Computes one tile in registers.
+    /// Computes one tile in registers, and returns its height.
     #[inline(always)]
     fn tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
         &mut self,
         simd: S,
         row: usize,
         column: usize,
-        depth_stride: usize,
-    ) {
-        const TURNS_PER_FETCH: usize = 8;
-        // A step of AVX2 is too short to hide the loop's counting, and eight in a row spill.
-        let steps_per_turn = if S::REGISTER_COUNT >= 32 { 1 } else { 4 };
+    ) -> usize {
+        const STEPS_PER_FETCH: usize = 8;
         let Product {
             left,
             right,
@@ -230,33 +202,23 @@ impl Checked<'_> {
             let mut sums = [[simd.splat_f32s(0.0); VECTORS]; ROWS];
             let mut lefts = left.values.as_ptr().add(row * left.row_stride);
             let mut rights = right.values.as_ptr().add(column);
-            // `identity` is there because only a closure that is an argument can take an attribute.
-            let mut advance = std::convert::identity(
-                #[inline(always)]
-                |steps: usize| {
-                    for _ in 0..steps {
-                        let vectors = rights.cast::<[S::f32s; VECTORS]>().read_unaligned();
-                        for (at, sums) in sums.iter_mut().enumerate() {
-                            let factor = simd.splat_f32s(*lefts.add(at * left.row_stride));
-                            for (sum, &vector) in sums.iter_mut().zip(&vectors) {
-                                *sum = simd.mul_add_e_f32s(factor, vector, *sum);
-                            }
-                        }
-                        lefts = lefts.wrapping_add(depth_stride);
-                        rights = rights.wrapping_add(right.stride);
-                    }
-                },
-            );
-            let mut remaining = depth / steps_per_turn;
+            let mut remaining = depth;
             while remaining > 0 {
-                let turns = remaining.min(TURNS_PER_FETCH);
+                let steps = remaining.min(STEPS_PER_FETCH);
                 upcoming.fetch_line();
-                for _ in 0..turns {
-                    advance(steps_per_turn);
+                for _ in 0..steps {
+                    let vectors = rights.cast::<[S::f32s; VECTORS]>().read_unaligned();
+                    for (at, sums) in sums.iter_mut().enumerate() {
+                        let factor = simd.splat_f32s(*lefts.add(at * left.row_stride));
+                        for (sum, &vector) in sums.iter_mut().zip(&vectors) {
+                            *sum = simd.mul_add_e_f32s(factor, vector, *sum);
+                        }
+                    }
+                    lefts = lefts.wrapping_add(left.depth_stride);
+                    rights = rights.wrapping_add(right.stride);
                 }
-                remaining -= turns;
+                remaining -= steps;
             }
-            advance(depth % steps_per_turn);
             for (at, sums) in sums.iter().enumerate() {
                 for (vector, &sum) in sums.iter().enumerate() {
                     let slot = slot(at, vector);
@@ -270,6 +232,7 @@ impl Checked<'_> {
             }
         }
         self.0.upcoming = upcoming;
+        ROWS
     }
 }
 
@@ -288,7 +251,7 @@ mod tests {
             values: &values,
             stride,
         };
-        // These reach every height and width of tile, a second strip and a second fetch.
+        // These reach every height and width of tile, and a second fetch.
         let sizes = [[1, 1, 16], [11, 19, 112], [9, 8, 96], [6, 39, 80]];
         for arch in sets {
             for size @ [rows, depth, columns] in sizes {
