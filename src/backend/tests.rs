@@ -30,6 +30,7 @@ on_every_backend!(
     adamw,
     layer_norm_is_precise_at_a_large_mean,
     a_broadcast_bias_gets_the_sum_of_its_rows,
+    reciprocals_have_full_precision,
 );
 
 /// A generator for each random case. A GPU compiles for each shape, so it gets few.
@@ -328,6 +329,15 @@ fn a_broadcast_bias_gets_the_sum_of_its_rows<B: Kernels>(device: &B::Device) {
     let output = ops::linear(of(&[1.0, 2.0], 1), of(&[1.0, 2.0, 3.0], 1), F32) + bias.clone();
     let grads = (output.square() / 2.0).sum().backward();
     assert_eq!(to_host(bias.grad(&grads).unwrap()), [3.0, 6.0, 9.0]);
+}
+
+/// The gradient of a division uses them. With its `simd` feature, ndarray's are good to 12 bits on
+/// AVX2 and 14 on AVX-512, so that the other checks would fail on some processors only.
+fn reciprocals_have_full_precision<B: Kernels>(device: &B::Device) {
+    let values: Vec<f32> = (1024..2048u16).map(|n| f32::from(n) / 1024.0).collect();
+    let expected: Vec<f32> = values.iter().map(|value| value.recip()).collect();
+    let found = to_host(matrix::<B>(values, 32, device).recip());
+    assert_close("reciprocals", &found, &expected, 1e-6);
 }
 
 /// Flex's `max` can swallow NaN, which would hide a run that has diverged.
