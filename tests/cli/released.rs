@@ -1,19 +1,28 @@
 //! What earlier releases saved still opens.
 
 use std::fs;
+use std::path::Path;
 
 use serde_json::Value;
 
 use crate::{Desk, fixture};
 
+fn copy_folder(from: impl AsRef<Path>, desk: &Desk, to: &str) {
+    for entry in fs::read_dir(from).unwrap() {
+        let entry = entry.unwrap();
+        let name = format!("{to}/{}", entry.file_name().display());
+        if entry.path().is_dir() {
+            copy_folder(entry.path(), desk, &name);
+        } else {
+            desk.write(&name, fs::read(entry.path()).unwrap());
+        }
+    }
+}
+
 #[test]
 fn a_run_of_format_1_tags_and_resumes_as_it_would_have() {
     let (desk, saved) = (Desk::new(), fixture("../released/format-1"));
-    for file in fs::read_dir(format!("{saved}/stopped")).unwrap() {
-        let file = file.unwrap();
-        let name = format!("run/{}", file.file_name().display());
-        desk.write(&name, fs::read(file.path()).unwrap());
-    }
+    copy_folder(format!("{saved}/stopped"), &desk, "run");
     let unbroken = fs::read(format!("{saved}/unbroken.json")).unwrap();
     let unbroken: Value = serde_json::from_slice(&unbroken).unwrap();
     let epochs = |record: &Value| record["epochs"].as_array().unwrap().clone();
@@ -39,9 +48,11 @@ fn a_run_of_format_1_tags_and_resumes_as_it_would_have() {
 
 #[test]
 fn the_committed_records_of_a_study_give_its_report_without_the_corpus() {
-    let study = "{}/../../../experiments/studies/pilot-2x2.toml";
-    let report = format!("experiment report {study} --format markdown");
-    let printed = Desk::new().run(&report).succeeded().stdout;
+    let (desk, study) = (Desk::new(), "../../../experiments/studies/pilot-2x2");
+    // The study's own folder may also hold runs under way, which the report would mention.
+    copy_folder(fixture(&format!("{study}/records")), &desk, "out/records");
+    let report = format!("experiment report {{}}/{study}.toml --out out --format markdown");
+    let printed = desk.run(&report).succeeded().stdout;
     let committed = include_str!("../../experiments/studies/pilot-2x2/report.md");
     // A last note says that the corpus was not at hand.
     assert!(printed.starts_with(committed.trim_end()), "{printed}");
