@@ -294,7 +294,7 @@ fn adamw<B: Kernels>(device: &B::Device) {
         let mean_square = B::sum_of_squares(weights.clone()) / count as f32;
         [weights, moments.first, moments.second * 1000.0, mean_square].map(to_host)
     }
-    for count in [1, 37, 70_001] {
+    for count in [1, 37, 1 << 15, 70_001] {
         let expected = two_updates::<NdArray>(count, &Default::default());
         for (found, expected) in two_updates::<B>(count, device).iter().zip(expected) {
             assert_close("AdamW", found, &expected, 1e-5);
