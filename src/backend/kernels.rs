@@ -183,20 +183,7 @@ pub trait Kernels: Matmul {
 
     /// Returns `[1]`.
     fn sum_of_squares(values: Tensor<Self, 1>) -> Tensor<Self, 1> {
-        // Autotune may give a whole sum to one GPU thread, and Mesa's software renderer ends a loop
-        // after 65,535 turns. So neither the rows nor their number may be as long as that.
-        const ROW: usize = 1 << 14;
-        let ([count], squares) = (values.dims(), values.square());
-        let (rows, rest) = (count / ROW, count % ROW);
-        if rows == 0 {
-            return squares.sum();
-        }
-        let whole_rows = squares.clone().narrow(0, 0, rows * ROW);
-        let sum = whole_rows.reshape([rows, ROW]).sum_dim(1).sum();
-        match rest {
-            0 => sum,
-            _ => sum + squares.narrow(0, rows * ROW, rest).sum(),
-        }
+        portable::long_sum(values.square())
     }
 
     /// `weights × shrink − grad × step`, where `step` is `[1]`.

@@ -24,6 +24,7 @@ pub use cpu::keep_freed_memory;
 pub use device::{Device, DeviceChoice, Job};
 pub use kernels::{AdamStep, Kernels, Matrix, Moments};
 use matmul::Matmul;
+pub use portable::long_sum;
 pub use reach::Reach;
 
 use burn::tensor::backend::Backend;

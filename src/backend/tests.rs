@@ -28,6 +28,7 @@ on_every_backend!(
     pick_rows,
     log_partition,
     adamw,
+    a_long_sum_counts_each_value_once,
     layer_norm_is_precise_at_a_large_mean,
     a_broadcast_bias_gets_the_sum_of_its_rows,
     reciprocals_have_full_precision,
@@ -299,6 +300,21 @@ fn adamw<B: Kernels>(device: &B::Device) {
         for (found, expected) in two_updates::<B>(count, device).iter().zip(expected) {
             assert_close("AdamW", found, &expected, 1e-5);
         }
+    }
+}
+
+/// The last shape is that of the loss over the longest window, with CoNLL's nine tags.
+fn a_long_sum_counts_each_value_once<B: Kernels>(device: &B::Device) {
+    let _graph = graph_lock();
+    for [rows, columns] in [[3, 5], [4096, 8], [8192, 9]] {
+        // Sums of small whole numbers are exact in any order.
+        let values: Vec<f32> = (0..rows * columns).map(|at| (at % 7 + 1) as f32).collect();
+        let expected: f32 = values.iter().sum();
+        let values = matrix::<Autodiff<B>>(values, columns, device).require_grad();
+        let sum = long_sum(values.clone());
+        let grad = to_host(values.grad(&sum.backward()).unwrap());
+        assert_eq!(to_host(sum), [expected], "{rows} × {columns}");
+        assert!(grad == vec![1.0; rows * columns], "{rows} × {columns}");
     }
 }
 

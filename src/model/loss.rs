@@ -4,7 +4,7 @@ use burn::tensor::Tensor;
 use burn::tensor::activation::log_softmax;
 
 use super::Network;
-use crate::backend::{Fused, Matrix, matrix};
+use crate::backend::{Fused, Matrix, long_sum, matrix};
 use crate::encode::{Batch, TagSet};
 
 /// What a network is trained towards.
@@ -37,6 +37,6 @@ impl Objective {
             target[gold] += 1.0 - self.label_smoothing;
         }
         let targets = matrix(targets, tags, &scores.device());
-        -(log_softmax(scores, 1) * targets).sum()
+        -long_sum(log_softmax(scores, 1) * targets)
     }
 }

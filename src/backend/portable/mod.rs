@@ -31,6 +31,26 @@ pub fn product<B: Matmul, const D: usize>(
     }
 }
 
+/// The sum of every value, however many there are: `[1]`.
+///
+/// Autotune may give a whole sum to one GPU thread, and Mesa's software renderer ends a loop after
+/// 65,535 turns. So this sums rows that are shorter than that, and then their sums.
+pub fn long_sum<B: Backend, const D: usize>(values: Tensor<B, D>) -> Tensor<B, 1> {
+    const ROW: usize = 1 << 14;
+    let count = values.shape().num_elements();
+    let (rows, rest) = (count / ROW, count % ROW);
+    if rows == 0 {
+        return values.sum();
+    }
+    let values = values.reshape([count]);
+    let whole_rows = values.clone().narrow(0, 0, rows * ROW);
+    let sum = whole_rows.reshape([rows, ROW]).sum_dim(1).sum();
+    match rest {
+        0 => sum,
+        _ => sum + values.narrow(0, rows * ROW, rest).sum(),
+    }
+}
+
 /// Rows with mean 0 and variance 1, and the deviations `[rows, 1]` that they were divided by.
 fn standardize<B: Backend>(input: Matrix<B>, epsilon: f32) -> (Matrix<B>, Matrix<B>) {
     let centred = input.clone() - input.mean_dim(1);
