@@ -6,7 +6,7 @@
 //! | Read labelled data | [`Corpus`] |
 //! | Train a tagger | [`Training`], with [`Settings`] |
 //! | Score predictions | [`Tagger::evaluate`], [`score_tags`], [`score_files`] |
-//! | Choose a device, watch progress, or stop | [`Runtime`] |
+//! | Choose a device or a precision, watch progress, or stop | [`Runtime`] |
 //!
 //! ```no_run
 //! use burn_ner::{Settings, Tagger, Training};
@@ -50,6 +50,7 @@ pub use api::{
 pub use backend::DeviceChoice;
 #[doc(hidden)]
 pub use cli::main as run_command_line;
+pub use config::Precision;
 pub use error::{Error, ErrorKind, Result};
 pub use monitor::{Event, StepProgress};
 pub use score::{Counts, Rule, Scores};

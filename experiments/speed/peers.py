@@ -1,4 +1,4 @@
-"""transformers, PyTorch and ONNX Runtime on one job, whose result is printed as JSON.
+"""transformers, PyTorch, ONNX Runtime and OpenVINO on one job, whose result is printed as JSON.
 
 Each runs at its best: leading spaces, fused AdamW, SDPA attention, one document at a time for
 tagging (so no padding), and an untimed first pass.
@@ -46,14 +46,16 @@ def count_words(examples: list[Example]) -> int:
     return sum(label != IGNORED for _, labels in examples for label in labels)
 
 
-def load(args: argparse.Namespace, tags: list[str]) -> Any:
+def load(args: argparse.Namespace, tags: list[str], dtype: Any) -> Any:
     import torch
     from transformers import AutoModelForTokenClassification
 
     torch.set_num_threads(args.threads)
     # Burn may use TF32 for f32 products on CUDA, so PyTorch may too.
     torch.backends.cuda.matmul.allow_tf32 = True
-    model = AutoModelForTokenClassification.from_pretrained(args.model, num_labels=len(tags))
+    model = AutoModelForTokenClassification.from_pretrained(
+        args.model, num_labels=len(tags), dtype=dtype
+    )
     return model.to(args.device)
 
 
@@ -62,7 +64,7 @@ def train(args: argparse.Namespace, tags: list[str]) -> dict[str, Any]:
     import torch
     from transformers import get_linear_schedule_with_warmup
 
-    model, examples = load(args, tags).train(), encode(args, tags)
+    model, examples = load(args, tags, torch.float32).train(), encode(args, tags)
     groups = [
         {"params": [p for p in model.parameters() if (p.ndim > 1) == decays], "weight_decay": decay}
         for decays, decay in [(True, 0.01), (False, 0.0)]
@@ -114,22 +116,34 @@ def train(args: argparse.Namespace, tags: list[str]) -> dict[str, Any]:
 def time_tagging(
     args: argparse.Namespace, tags: list[str], best_tags: Callable[[list[int]], list[int]]
 ) -> dict[str, Any]:
+    """The speed on the data, or on as much as it has the patience for; then on lone sentences."""
     examples = encode(args, tags)
-    best_tags(examples[0][0])
+    best_tags(examples[0][0][:32])
+    predicted: list[str] = []
     start = time.perf_counter()
-    predicted = [
-        tags[best]
-        for ids, labels in examples
-        for best, label in zip(best_tags(ids), labels, strict=True)
-        if label != IGNORED
-    ]
-    return {"words_per_second": len(predicted) / (time.perf_counter() - start), "tags": predicted}
+    for ids, labels in examples:
+        pairs = zip(best_tags(ids), labels, strict=True)
+        predicted += [tags[best] for best, label in pairs if label != IGNORED]
+        if (seconds := time.perf_counter() - start) > args.patience:
+            break
+    figures = {"words_per_second": len(predicted) / seconds, "tags": predicted}
+    if args.sentences:
+        args.data, args.context = args.sentences, "sentence"
+        waits: list[float] = []
+        for ids, _ in encode(args, tags):
+            start = time.perf_counter()
+            best_tags(ids)
+            waits.append(time.perf_counter() - start)
+            if sum(waits) > args.patience / 4:
+                break
+        figures["latency"] = median(waits)
+    return figures
 
 
 def tag(args: argparse.Namespace, tags: list[str]) -> dict[str, Any]:
     import torch
 
-    model = load(args, tags).eval()
+    model = load(args, tags, torch.bfloat16 if args.precision == "bf16" else torch.float32).eval()
     with torch.inference_mode():
         return time_tagging(
             args,
@@ -138,16 +152,25 @@ def tag(args: argparse.Namespace, tags: list[str]) -> dict[str, Any]:
         )
 
 
+def onnx_file(args: argparse.Namespace, precision: str) -> str:
+    return str(args.exports / f"{precision}.onnx")
+
+
 def export(args: argparse.Namespace, tags: list[str]) -> dict[str, Any]:
+    """To ONNX, and from that to ONNX Runtime's dynamic int8 with a scale for each weight row."""
     import torch
+    from onnxruntime.quantization import quantize_dynamic
 
     torch.onnx.export(
-        load(args, tags).eval(),
+        load(args, tags, torch.float32).eval(),
         (torch.ones(1, 200, dtype=torch.long),),
-        args.model / "model.onnx",
+        onnx_file(args, "f32"),
         input_names=["input_ids"],
-        dynamic_shapes=({1: torch.export.Dim.DYNAMIC},),
+        dynamic_axes={"input_ids": {1: "length"}},
+        dynamo=False,
     )
+    files = [onnx_file(args, precision) for precision in ["f32", "int8"]]
+    quantize_dynamic(*files, per_channel=True, op_types_to_quantize=["MatMul"])
     return {}
 
 
@@ -160,7 +183,7 @@ def onnx_session(model: str | bytes, threads: int) -> Any:
 
 
 def tag_onnx(args: argparse.Namespace, tags: list[str]) -> dict[str, Any]:
-    session = onnx_session(str(args.model / "model.onnx"), args.threads)
+    session = onnx_session(onnx_file(args, args.precision), args.threads)
     return time_tagging(
         args,
         tags,
@@ -168,45 +191,61 @@ def tag_onnx(args: argparse.Namespace, tags: list[str]) -> dict[str, Any]:
     )
 
 
+def tag_openvino(args: argparse.Namespace, tags: list[str]) -> dict[str, Any]:
+    """With its defaults, which are bf16 where the CPU has it."""
+    import openvino
+
+    settings = {"INFERENCE_NUM_THREADS": args.threads}
+    model = openvino.Core().compile_model(onnx_file(args, "f32"), "CPU", settings)
+    return time_tagging(
+        args, tags, lambda ids: model([numpy.array([ids])])[0][0].argmax(1).tolist()
+    )
+
+
 def matrix_rate(args: argparse.Namespace, _: list[str]) -> dict[str, Any]:
-    """GFLOP/s on a layer's shape in each library: the median of 60, as work is not a burst."""
+    """GFLOP/s on a layer's shape in each library: the median over a second's products."""
     import onnx
     import torch
 
     torch.set_num_threads(args.threads)
-    left = numpy.random.rand(2048, 768).astype("float32")
+    left = numpy.random.rand(512, 768).astype("float32")
     right = numpy.random.rand(768, 2304).astype("float32")
     model = onnx.parser.parse_model(
         '<ir_version: 8, opset_import: ["" : 17]>'
-        "product (float[2048, 768] left) => (float[2048, 2304] out) { out = MatMul(left, right) }"
+        "product (float[512, 768] left) => (float[512, 2304] out) { out = MatMul(left, right) }"
     )
     model.graph.initializer.append(onnx.numpy_helper.from_array(right, "right"))
     session = onnx_session(model.SerializeToString(), args.threads)
-    out = torch.empty(2048, 2304)
+    out = torch.empty(512, 2304)
+    rounded = [torch.from_numpy(factor).bfloat16() for factor in [left, right.T.copy()]]
 
     def rate(product: Callable[[], object]) -> float:
-        def once() -> float:
+        times: list[float] = []
+        while sum(times) < 1:
             start = time.perf_counter()
             product()
-            return time.perf_counter() - start
-
-        return 2 * 2048 * 768 * 2304 / median(once() for _ in range(60)) / 1e9
+            times.append(time.perf_counter() - start)
+        return 2 * 512 * 768 * 2304 / median(times) / 1e9
 
     return {
         "PyTorch": rate(lambda: torch.mm(torch.from_numpy(left), torch.from_numpy(right), out=out)),
+        "PyTorch bf16": rate(lambda: torch.nn.functional.linear(*rounded)),
         "ONNX Runtime": rate(lambda: session.run(None, {"left": left})),
     }
 
 
 def main() -> None:
-    jobs = {job.__name__: job for job in [train, tag, export, tag_onnx, matrix_rate]}
+    jobs = {job.__name__: job for job in [train, tag, export, tag_onnx, tag_openvino, matrix_rate]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--model", type=Path, required=True, help="a token classifier's folder")
     parser.add_argument("--data", type=Path)
     parser.add_argument("--threads", type=int, required=True)
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--precision", choices=["f32", "bf16"], default="f32")
+    parser.add_argument("--precision", choices=["f32", "bf16", "int8"], default="f32")
+    parser.add_argument("--exports", type=Path, help="the folder of the ONNX files")
+    parser.add_argument("--sentences", type=Path, help="to tag one at a time")
+    parser.add_argument("--patience", type=float, default=float("inf"), help="seconds to tag for")
     parser.add_argument("--context", choices=["sentence", "document"], default="document")
     parser.add_argument("--batch", type=int, default=1)
     parser.add_argument("--epochs", type=int, default=1)

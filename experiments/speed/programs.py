@@ -10,6 +10,7 @@ import tempfile
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -20,6 +21,9 @@ class Result:
     seconds: float
     peak_gib: float
     words_per_second: float = 0.0
+    # Seconds for a lone sentence: the median.
+    latency: float = 0.0
+    precision: str = ""
     losses: list[float] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
 
@@ -63,19 +67,36 @@ class Programs:
         # The peers have no context dropout, and neither has this recipe.
         flags = ["--config=document", *(f"--set={s}" for s in settings)]
         result, _, _ = self.burn_ner("train", "--out", folder, *flags)
-        epochs = json.loads((folder / "run.json").read_text())["epochs"]
+        record = json.loads((folder / "run.json").read_text())
+        epochs, [result.precision] = record["epochs"], record["precision"]["training"]
         result.words_per_second = epochs[-1]["words_per_second"]
         result.losses = [epoch["loss"] for epoch in epochs]
         return result
 
-    def tag(self, model: Path, data: Path, *settings: str) -> Result:
+    def tag(self, model: Path, data: Path, *settings: str, precision: str = "f32") -> Result:
         tags = self.scratch / "tags"
         flags = ["--model", model, "--predictions", tags, *(f"--set={s}" for s in settings)]
-        result, _, talk = self.burn_ner("evaluate", data, *flags)
+        result, _, talk = self.burn_ner("evaluate", data, "--precision", precision, *flags)
         result.words_per_second = float(re.findall(r"(\d+) words/s", talk)[-1])
         lines = [line.split() for line in tags.read_text().splitlines()]
         result.tags = [line[-1] for line in lines if line and line[0] != "-DOCSTART-"]
         return result
+
+    def latency(self, model: Path, texts: list[str], precision: str) -> float:
+        """The median time from writing a line to a running `predict` until reading its answer."""
+        flags = ["--model", model, "--precision", precision, "--input-format", "lines"]
+        flags += ["--threads", self.threads, "--device", self.device]
+        command = list(map(str, [self.binary, "predict", *flags]))
+        pipe, waits = subprocess.PIPE, []
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as process:
+            assert process.stdin and process.stdout
+            for text in [texts[0], *texts]:
+                start = time.perf_counter()
+                print(text, file=process.stdin, flush=True)
+                json.loads(process.stdout.readline())
+                waits.append(time.perf_counter() - start)
+        # The first answer waited for the model to load.
+        return median(waits[1:])
 
     def peer_figures(self, job: str, model: Path, *arguments: object) -> tuple[Result, Any]:
         script = Path(__file__).with_name("peers.py")
@@ -89,8 +110,9 @@ class Programs:
 
 
 def agreement(ours: Result, theirs: Result) -> float:
-    """The share of words that two runs gave the same tag."""
-    return sum(a == b for a, b in zip(ours.tags, theirs.tags, strict=True)) / len(ours.tags)
+    """The share of words that two runs gave the same tag. `theirs` may have stopped early."""
+    pairs = zip(ours.tags[: len(theirs.tags)], theirs.tags, strict=True)
+    return sum(a == b for a, b in pairs) / len(theirs.tags)
 
 
 def print_table(heading: list[str], rows: list[list[str]]) -> None:

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use crate::backend::{Device, DeviceChoice};
+use crate::config::Precision;
 use crate::error::Result;
 use crate::monitor::{Event, Monitor};
+use crate::tagger::Tagger;
 
-/// The device that a model runs on, and a listener for its progress. Neither changes a result by
-/// more than rounding.
+/// The device that a model runs on, the precision that it tags in, and a listener for its progress.
 ///
 /// ```
 /// use burn_ner::{DeviceChoice, Event, Runtime};
@@ -25,6 +26,7 @@ use crate::monitor::{Event, Monitor};
 pub struct Runtime {
     device: DeviceChoice,
     threads: usize,
+    pub(crate) precision: Option<Precision>,
     pub(crate) monitor: Monitor,
 }
 
@@ -40,6 +42,7 @@ impl Runtime {
         Self {
             device: DeviceChoice::Auto,
             threads: 0,
+            precision: None,
             monitor: Monitor::silent(),
         }
     }
@@ -52,6 +55,18 @@ impl Runtime {
     /// Uses this many CPU threads; 0 is one for each core.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads, ..self }
+    }
+
+    /// Makes a [`Tagger`](crate::Tagger) tag and evaluate in this precision. Training has its own
+    /// setting, `train.precision`.
+    ///
+    /// Without this, a tagger evaluates in f32. It tags in int8 if training saw the model keep its
+    /// tags in int8, otherwise in bf16 where that is faster, and otherwise in f32.
+    pub fn precision(self, precision: Precision) -> Self {
+        Self {
+            precision: Some(precision),
+            ..self
+        }
     }
 
     /// Calls `listener`, on a worker thread, with progress and with warnings about the data.
@@ -67,8 +82,20 @@ impl Runtime {
         self
     }
 
+    pub(crate) fn load_tagger(&self, name: &str) -> Result<Tagger> {
+        let choice = match (self.device, self.precision) {
+            (DeviceChoice::Auto, Some(Precision::Int8)) => DeviceChoice::Cpu,
+            (choice, _) => choice,
+        };
+        Tagger::load(name, &self.open(choice)?, self.precision, &self.monitor)
+    }
+
     pub(crate) fn open_device(&self) -> Result<Device> {
-        let device = Device::open(self.device, NonZeroUsize::new(self.threads))?;
+        self.open(self.device)
+    }
+
+    fn open(&self, choice: DeviceChoice) -> Result<Device> {
+        let device = Device::open(choice, NonZeroUsize::new(self.threads))?;
         device
             .passed_over
             .iter()

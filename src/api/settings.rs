@@ -77,6 +77,7 @@ impl Settings {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::config::TrainPrecision;
 
     #[test]
     fn with_no_recipe_a_run_has_the_settings_of_the_recorded_result() {
@@ -84,6 +85,9 @@ mod tests {
         let record: serde_json::Value = serde_json::from_str(record).unwrap();
         let mut recorded: Config = serde_json::from_value(record["config"].clone()).unwrap();
         (recorded.data.dev, recorded.data.test) = (None, None);
+        // That is what `auto` is on the processor that it ran on.
+        assert_eq!(recorded.train.precision, TrainPrecision::F32);
+        recorded.train.precision = TrainPrecision::Auto;
         let path = recorded.data.train.as_deref().unwrap().display();
         let resolve = |settings: Settings| settings.set("data.train", &path)?.resolve();
         assert_eq!(resolve(Settings::new()).unwrap(), recorded);

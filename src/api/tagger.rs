@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::{Corpus, Runtime};
+use crate::config::Precision;
 use crate::error::Result;
 use crate::monitor::Monitor;
 use crate::score::{Rule, Scores, score_corpus};
@@ -32,6 +33,7 @@ use crate::tagger::{self, CharCounter};
 /// ```
 pub struct Tagger {
     model: tagger::Tagger,
+    is_precision_asked: bool,
     monitor: Monitor,
 }
 
@@ -58,13 +60,18 @@ impl Tagger {
         Self::load_with(model, &Runtime::new())
     }
 
-    /// As [`Self::load`], on a device of your choice.
+    /// As [`Self::load`], on a device and in a precision of your choice.
     pub fn load_with(model: impl AsRef<Path>, runtime: &Runtime) -> Result<Self> {
-        let (name, monitor) = (model.as_ref().to_string_lossy(), runtime.monitor.clone());
         Ok(Self {
-            model: tagger::Tagger::load(&name, &runtime.open_device()?, &monitor)?,
-            monitor,
+            model: runtime.load_tagger(&model.as_ref().to_string_lossy())?,
+            is_precision_asked: runtime.precision.is_some(),
+            monitor: runtime.monitor.clone(),
         })
+    }
+
+    /// The precision that it tags in. [`Runtime::precision`] says how that is chosen.
+    pub fn precision(&self) -> Precision {
+        self.model.precision()
     }
 
     /// The entity types that it can find.
@@ -119,10 +126,15 @@ impl Tagger {
             .collect())
     }
 
-    /// Tags a labelled corpus and scores the result, as `burn-ner evaluate` does.
+    /// Tags a labelled corpus and scores the result, as `burn-ner evaluate` does. That is in f32
+    /// unless the runtime named a precision, so that a figure means the same on every machine.
     pub fn evaluate(&self, corpus: &Corpus, rule: Rule) -> Result<Scores> {
         let corpus = self.model.prepare(&corpus.0);
-        let predicted = self.model.tag(&corpus.documents, &self.monitor)?;
+        let model = match self.is_precision_asked || self.precision() == Precision::F32 {
+            true => &self.model,
+            false => &self.model.reloaded(self.model.device(), Precision::F32)?,
+        };
+        let predicted = model.tag(&corpus.documents, &self.monitor)?;
         Ok(score_corpus(&corpus, &predicted, rule))
     }
 }

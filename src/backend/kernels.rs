@@ -5,7 +5,7 @@ use std::ops::Range;
 use burn::tensor::backend::Backend;
 use burn::tensor::{Int, Tensor};
 
-use super::{Matmul, Reach, portable};
+use super::{Matmul, Reach, indices, portable};
 use crate::config::Precision;
 
 pub type Matrix<B> = Tensor<B, 2>;
@@ -77,6 +77,10 @@ pub trait Kernels: Matmul {
     /// Whether work is queued and compiled for each shape, so that shapes should be few and
     /// read-backs rare.
     const IS_GPU: bool = false;
+
+    /// Whether tensors are in the host's memory, so that an encoder that is not being trained may
+    /// be packed for the CPU's kernels.
+    const PACKS_WEIGHTS: bool = false;
 
     /// `[m, k]` times `[k, n]`. Either may be a transposed view.
     fn product(left: Matrix<Self>, right: Matrix<Self>, precision: Precision) -> Matrix<Self> {
@@ -205,6 +209,26 @@ pub trait Kernels: Matmul {
         step: AdamStep,
     ) -> (Tensor<Self, 1>, Moments<Self>) {
         portable::adamw(weights, grad, grad_scale, moments, step)
+    }
+
+    /// [`Self::adamw`] for a table whose gradient is zero but in some rows. `grad` is their
+    /// numbers, ascending, and their gradient: `[rows, width]`.
+    fn adamw_rows(
+        table: Matrix<Self>,
+        (rows, grad): (&[usize], Matrix<Self>),
+        grad_scale: Tensor<Self, 1>,
+        moments: Moments<Self>,
+        step: AdamStep,
+    ) -> (Tensor<Self, 1>, Moments<Self>) {
+        let rows = indices(rows.iter().copied(), &table.device());
+        let grad = Self::scatter_rows(grad, rows, table.dims()[0]);
+        Self::adamw(
+            table.reshape([-1]),
+            grad.reshape([-1]),
+            grad_scale,
+            moments,
+            step,
+        )
     }
 }
 

@@ -20,7 +20,7 @@ mod timeline;
 mod weight_dropout;
 
 pub use autodiff::{Fused, graph_lock};
-pub use cpu::keep_freed_memory;
+pub use cpu::{Activation, PackedLinear, keep_freed_memory};
 pub use device::{Device, DeviceChoice, Job};
 pub use kernels::{AdamStep, Kernels, Matrix, Moments};
 use matmul::Matmul;

@@ -25,6 +25,15 @@ pub fn assert_close(what: &str, found: &[f32], expected: &[f32], tolerance: f32)
     }
 }
 
+/// The length of the difference, over that of `expected`.
+pub fn relative_error(found: &[f32], expected: &[f32]) -> f32 {
+    assert_eq!(found.len(), expected.len());
+    let errors = found.iter().zip(expected).map(|(a, b)| (a - b).powi(2));
+    let error = (errors.sum::<f32>() / expected.iter().map(|b| b * b).sum::<f32>()).sqrt();
+    assert!(!error.is_nan());
+    error
+}
+
 pub fn largest(values: &[f32]) -> f32 {
     values
         .iter()

@@ -12,7 +12,7 @@ use burn::tensor::{Tensor, TensorData};
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 
-use super::testing::{assert_close, largest, on_every_backend, random, tolerance};
+use super::testing::{assert_close, largest, on_every_backend, random, relative_error, tolerance};
 use super::*;
 use crate::config::Precision::{self, F32};
 use crate::seed::Seed;
@@ -28,6 +28,7 @@ on_every_backend!(
     pick_rows,
     log_partition,
     adamw,
+    adamw_on_some_rows_is_adamw_with_zeros_in_the_others,
     a_long_sum_counts_each_value_once,
     layer_norm_is_precise_at_a_large_mean,
     a_broadcast_bias_gets_the_sum_of_its_rows,
@@ -303,6 +304,38 @@ fn adamw<B: Kernels>(device: &B::Device) {
     }
 }
 
+fn adamw_on_some_rows_is_adamw_with_zeros_in_the_others<B: Kernels>(device: &B::Device) {
+    let (height, width) = (40, 7);
+    let filled =
+        |seed, rows| matrix::<B>(random(Seed::new(seed), rows * width, 1.0), width, device);
+    let [sparse, dense] = [true, false].map(|is_sparse| {
+        let mut table = filled(0, height).reshape([-1]);
+        let mut moments = Moments {
+            first: table.zeros_like(),
+            second: table.zeros_like(),
+        };
+        // Row 3 has only its momentum in the second update, and most rows never have any.
+        for (update, rows) in [(1, [3, 16, 39]), (2, [0, 16, 17])] {
+            let (grad, step) = (filled(update as u64, 3), AdamStep::new(0.1, 0.2, update));
+            let scale = Tensor::from_floats([0.3], device);
+            (table, moments) = if is_sparse {
+                B::adamw_rows(
+                    table.reshape([height, width]),
+                    (&rows, grad),
+                    scale,
+                    moments,
+                    step,
+                )
+            } else {
+                let grad = B::scatter_rows(grad, indices(rows, device), height);
+                B::adamw(table, grad.reshape([-1]), scale, moments, step)
+            };
+        }
+        [table, moments.first, moments.second].map(to_host)
+    });
+    assert_eq!(sparse, dense);
+}
+
 /// The last shape is that of the loss over the longest window, with CoNLL's nine tags.
 fn a_long_sum_counts_each_value_once<B: Kernels>(device: &B::Device) {
     let _graph = graph_lock();
@@ -371,6 +404,28 @@ fn the_cpu_kernels_keep_nan() {
     ];
     for output in outputs {
         assert!(to_host(output).iter().any(|value| value.is_nan()));
+    }
+}
+
+/// Values and gradients, at sizes that are not whole pairs, panels or blocks.
+#[test]
+fn the_cpus_bf16_attention_is_near_its_f32() {
+    for (lengths, width, radius) in [
+        (vec![1, 33, 70], 64, None),
+        (vec![131, 2], 9, Some(20)),
+        (vec![601], 34, Some(300)),
+    ] {
+        let segments = segments(lengths);
+        let shape = [[segments.last().unwrap().end, 3 * 2 * width]];
+        let [rounded, exact] = [Precision::Bf16, F32].map(|precision| {
+            outcome::<Autodiff<Flex>, 1>(shape, &Default::default(), |[qkv]| {
+                ops::attention(qkv, Reach::new(&segments, radius, 2), precision)
+            })
+        });
+        for (rounded, exact) in rounded.iter().zip(&exact) {
+            let error = relative_error(rounded, exact);
+            assert!((1e-4..0.015).contains(&error), "{shape:?}: {error}");
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use super::flags::{DeviceFlags, ModelFlags, ReadFlags, ScoreFlags};
+use super::flags::{DeviceFlags, ModelFlags, PrecisionFlag, ReadFlags, ScoreFlags};
 use super::output;
 use crate::corpus::{Corpus, check_corpus, counted, summarize, write_predictions};
 use crate::error::{Error, ErrorKind, Result};
@@ -23,6 +23,9 @@ pub struct Arguments {
     /// Write a web page with the scores, a confusion matrix and each error in context
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
+    /// The number format of the matrix products
+    #[arg(long, default_value = "f32")]
+    precision: PrecisionFlag,
     #[command(flatten)]
     score: ScoreFlags,
     #[command(flatten)]
@@ -32,7 +35,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let runtime = arguments.device.runtime();
+    let runtime = arguments.precision.apply_to(arguments.device.runtime());
     let monitor = &runtime.monitor;
     let corpus = Corpus::read(&arguments.file, &arguments.read.options()?)?;
     monitor.warn_of(summarize(&check_corpus(&corpus)));

@@ -2,14 +2,14 @@
 
 use std::num::NonZeroUsize;
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use serde::Serialize;
 use serde_json::json;
 
 use super::progress::{self, Label};
 use crate::api::Runtime;
 use crate::backend::DeviceChoice;
-use crate::config::{Config, Head, Layer, ModelConfig, flatten};
+use crate::config::{Config, Head, Layer, ModelConfig, Precision, flatten};
 use crate::corpus::{Column, Encoding, InputFormat, OffsetUnit, ReadOptions, Scheme};
 use crate::error::{Error, ErrorKind, Result};
 use crate::score::Rule;
@@ -52,6 +52,29 @@ impl DeviceFlags {
     }
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+pub enum PrecisionFlag {
+    /// int8 if training saw the model keep its tags in it; else bf16 where that is faster; else f32
+    Auto,
+    /// The model as it is stored
+    F32,
+    /// Faster with AMX, or with AVX512-BF16 on AMD
+    Bf16,
+    /// The fastest, and the smallest in memory; on a CPU only
+    Int8,
+}
+
+impl PrecisionFlag {
+    pub fn apply_to(self, runtime: Runtime) -> Runtime {
+        match self {
+            Self::Auto => runtime,
+            Self::F32 => runtime.precision(Precision::F32),
+            Self::Bf16 => runtime.precision(Precision::Bf16),
+            Self::Int8 => runtime.precision(Precision::Int8),
+        }
+    }
+}
+
 #[derive(Args)]
 pub struct ModelFlags {
     /// A run's folder, or a token classifier's folder or name on the Hugging Face hub
@@ -80,7 +103,7 @@ impl ModelFlags {
             );
         }
         let sets = |wanted: &str| changes.keys().any(|key| key == wanted);
-        let mut tagger = Tagger::load(&self.model, &runtime.open_device()?, &runtime.monitor)?;
+        let mut tagger = runtime.load_tagger(&self.model)?;
         let ModelConfig { kind, head, .. } = *tagger.model();
         let needs_encoder = changes.keys().find(|key| *key != DECODE);
         if let Some(key) = needs_encoder.filter(|_| !kind.has_encoder()) {

@@ -86,7 +86,10 @@ impl Config {
         let kind = self.model.kind;
         let usual = flatten(&Self::default().merged(&[kind.recipe()?])?.to_json());
         let mut settings = flatten(&self.to_json()).into_iter();
-        match settings.find(|(key, value)| !kind.reads(key) && usual[key] != *value) {
+        // A kind with no matrix products is right to say f32, and its older records all do.
+        let is_true = |key: &str, value: &Value| key == "train.precision" && value == "f32";
+        let is_idle = |key: &str, value: &Value| !kind.reads(key) && !is_true(key, value);
+        match settings.find(|(key, value)| usual[key] != *value && is_idle(key, value)) {
             Some((key, _)) => {
                 let message = format!("`{key}` has no effect when `model.kind` is {}", kind.name());
                 Err(Error::new(ErrorKind::Settings, message)

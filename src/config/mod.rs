@@ -2,12 +2,14 @@
 
 mod kinds;
 mod layers;
+mod precision;
 mod recipes;
 #[cfg(test)]
 mod tests;
 mod validate;
 
 pub use layers::{Layer, flatten};
+pub use precision::Precision;
 
 use std::path::PathBuf;
 
@@ -147,7 +149,7 @@ pub struct TrainConfig {
     pub context_dropout: f64,
     pub patience: Option<usize>,
     pub keep: Keep,
-    pub precision: Precision,
+    pub precision: TrainPrecision,
     pub checkpoint_minutes: f64,
     /// The feature CRF's penalties, and its L-BFGS iterations.
     pub l1: f64,
@@ -177,7 +179,7 @@ impl Default for TrainConfig {
             context_dropout: 0.0,
             patience: None,
             keep: Keep::Best,
-            precision: Precision::F32,
+            precision: TrainPrecision::Auto,
             checkpoint_minutes: 5.0,
             l1: 0.02,
             l2: 0.1,
@@ -239,6 +241,6 @@ choices! {
     LossPer { Word, Sentence }
     /// Which epoch's weights become the model.
     Keep { Best, Last }
-    /// The number format of matrix products.
-    Precision { F32, Bf16 }
+    /// The number format of training's matrix products. `Auto` is bf16 where that is faster.
+    TrainPrecision { Auto, F32, Bf16 }
 }

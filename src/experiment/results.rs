@@ -124,10 +124,17 @@ impl<'a> Results<'a> {
         self.runs.iter().flat_map(BTreeMap::values).flatten()
     }
 
+    /// Each with the precision that it trained in.
     pub fn devices(&self) -> BTreeSet<String> {
-        self.all()
-            .map(|run| run.record.run.device.clone())
-            .collect()
+        let describe = |run: &Finished| {
+            let record = &run.record.run;
+            let precisions = record.precision.iter().flat_map(|it| &it.training);
+            match Vec::from_iter(precisions.map(ToString::to_string)).join(" and ") {
+                precisions if precisions.is_empty() => record.device.clone(),
+                precisions => format!("{} in {precisions}", record.device),
+            }
+        };
+        self.all().map(describe).collect()
     }
 }
 

@@ -10,7 +10,9 @@ use crate::error::Result;
 
 pub struct Frozen<K: Kernels> {
     encoder: Encoder<K>,
+    /// Its weights, but for any that are packed.
     pub tensors: Vec<NamedTensor<K>>,
+    precision: Precision,
     outline: Outline,
     pooling: Pooling,
     layers: Layers,
@@ -23,10 +25,12 @@ impl<K: Kernels> Frozen<K> {
             return Ok(None);
         };
         let encoder = Encoder::load(&mut loader, config, HeadSource::Unused)?;
+        let precision = loader.precision();
         let parameters = parameters(&encoder, &loader.finish()?).into_iter();
         Ok(Some(Self {
             tensors: parameters.map(|parameter| parameter.tensor).collect(),
             encoder,
+            precision,
             outline: config.outline.clone(),
             pooling: design.model.pooling,
             layers: design.model.layers,
@@ -43,7 +47,7 @@ impl<K: Kernels> Frozen<K> {
             &batch,
             &self.outline,
             self.pooling,
-            Precision::F32,
+            self.precision,
             Vec::new(),
             &device,
         );

@@ -1,14 +1,18 @@
 //! Making parameters from files or from a seed, and remembering what each is called.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
 
 use burn::module::{Param, ParamId};
 use burn::tensor::backend::Backend;
 use burn::tensor::{Tensor, TensorData};
+use half::bf16;
 use rand_distr::{Distribution, StandardNormal};
 
-use super::WeightFile;
-use crate::error::Result;
+use super::{NamedTensor, WeightFile};
+use crate::backend::{Fused, Kernels, to_host};
+use crate::config::Precision;
+use crate::error::{Error, Result};
 use crate::seed::Seed;
 
 /// What the names of an encoder's weights begin with, after its prefix.
@@ -27,26 +31,85 @@ pub enum Fresh {
     Normal(f32),
 }
 
+/// How a network that will not be trained is loaded.
+#[derive(Clone)]
+pub struct Freezing {
+    precision: Precision,
+    failure: Arc<OnceLock<Error>>,
+}
+
+impl Freezing {
+    pub fn new(precision: Precision) -> Self {
+        Self {
+            precision,
+            failure: Arc::default(),
+        }
+    }
+
+    /// In int8 the encoder's weights are read during its first pass, which cannot fail. So call
+    /// this after that pass, before trusting it or any other.
+    pub fn check(&self) -> Result<()> {
+        self.failure.get().cloned().map_or(Ok(()), Err)
+    }
+}
+
 pub struct Loader<'a, B: Backend> {
     /// The first is the one that an error blames.
     pub(super) files: &'a [WeightFile],
+    /// Weights that are already on the device, by name. They come before any file.
+    tensors: HashMap<String, Tensor<B, 1>>,
     device: &'a B::Device,
+    freezing: Option<Freezing>,
     /// While this is set, parameters are made from it and no file is read.
     pub(super) fresh_seed: Option<Seed>,
     /// Of the encoder that is loaded; empty until there is one.
     pub(super) encoder_prefix: &'static str,
     names: HashMap<ParamId, String>,
+    /// Of the weights that were read but did not become parameters.
+    packed_names: Vec<String>,
 }
 
 impl<'a, B: Backend> Loader<'a, B> {
     pub fn new(files: &'a [WeightFile], device: &'a B::Device) -> Self {
         Self {
             files,
+            tensors: HashMap::new(),
             device,
+            freezing: None,
             fresh_seed: None,
             encoder_prefix: "",
             names: HashMap::new(),
+            packed_names: Vec::new(),
         }
+    }
+
+    /// `tensors` are all the weights of what is to be loaded.
+    pub fn of_tensors(tensors: Vec<NamedTensor<B>>, device: &'a B::Device) -> Self {
+        Self {
+            tensors: tensors.into_iter().map(|it| (it.name, it.values)).collect(),
+            ..Self::new(&[], device)
+        }
+    }
+
+    pub fn freezing(self, freezing: &Freezing) -> Self {
+        Self {
+            freezing: Some(freezing.clone()),
+            ..self
+        }
+    }
+
+    /// That which the loaded network tags in.
+    pub(super) fn precision(&self) -> Precision {
+        let freezing = self.freezing.as_ref();
+        freezing.map_or(Precision::F32, |freezing| freezing.precision)
+    }
+
+    /// The precision to pack an encoder's weights in, if they are to be packed.
+    pub(super) fn packing(&self) -> Option<Precision>
+    where
+        B: Fused,
+    {
+        (self.freezing.is_some() && B::Plain::PACKS_WEIGHTS).then(|| self.precision())
     }
 
     /// The ways that a file may spell `name`: a bare encoder is saved with no prefix.
@@ -65,11 +128,63 @@ impl<'a, B: Backend> Loader<'a, B> {
         name.strip_prefix(self.encoder_prefix).unwrap_or(name)
     }
 
-    /// The file that has `name`, and its spelling there.
-    fn find(&self, name: &str) -> Option<(&'a WeightFile, String)> {
+    /// The file that has `name` and its spelling there, or else the file to blame.
+    fn find(&self, name: &str) -> (&'a WeightFile, String) {
         self.spellings(name)
             .into_iter()
             .find_map(|name| Some((self.files.iter().find(|file| file.has(&name))?, name)))
+            .unwrap_or_else(|| (&self.files[0], name.to_owned()))
+    }
+
+    /// A function that reads these tensors, end to end. Their shapes are checked now. If reading
+    /// them fails, it leaves the error for [`Freezing::check`] and returns zeros.
+    pub(super) fn reader(
+        &mut self,
+        names: Vec<String>,
+        shape: &[usize],
+    ) -> Result<impl Fn() -> Vec<f32> + Send + Sync + use<B>> {
+        type Read = Box<dyn Fn() -> Result<Vec<f32>> + Send + Sync>;
+        let mut parts: Vec<Read> = Vec::new();
+        for name in &names {
+            if let Some(tensor) = self.tensors.get(name).cloned() {
+                parts.push(Box::new(move || Ok(to_host(tensor.clone()))));
+                continue;
+            }
+            let (file, name) = self.find(name);
+            file.check(&name, shape)?;
+            let (file, shape) = (file.clone(), shape.to_vec());
+            parts.push(Box::new(move || file.read(&name, &shape)));
+        }
+        let freezing = self.freezing.clone();
+        let freezing = freezing.expect("only frozen weights are packed");
+        let count = shape.iter().product();
+        self.packed_names.extend(names);
+        Ok(move || {
+            let parts = parts.iter().map(|read| {
+                read().unwrap_or_else(|error| {
+                    freezing.failure.get_or_init(|| error);
+                    vec![0.0; count]
+                })
+            });
+            let joined = parts.reduce(|mut joined, part| {
+                joined.extend(part);
+                joined
+            });
+            joined.unwrap_or_default()
+        })
+    }
+
+    /// A tensor in bf16, if the network's precision allows it and that saves memory.
+    pub(super) fn rounded(&mut self, name: &str, shape: &[usize]) -> Result<Option<Vec<bf16>>>
+    where
+        B: Fused,
+    {
+        if self.packing().is_none_or(|it| it == Precision::F32) || self.tensors.contains_key(name) {
+            return Ok(None);
+        }
+        self.packed_names.push(name.to_owned());
+        let (file, name) = self.find(name);
+        file.read_as_bf16(&name, shape).map(Some)
     }
 
     pub(super) fn has_any(&self, prefix: &str) -> bool {
@@ -83,33 +198,42 @@ impl<'a, B: Backend> Loader<'a, B> {
         shape: [usize; D],
         fresh: Fresh,
     ) -> Result<Param<Tensor<B, D>>> {
-        let count = || shape.iter().product();
-        let values = match (self.fresh_seed, fresh) {
-            (None, _) => {
-                let (file, name) = self
-                    .find(&name)
-                    .unwrap_or_else(|| (&self.files[0], name.clone()));
-                file.read(&name, &shape)?
-            }
-            (Some(_), Fresh::Constant(value)) => vec![value; count()],
-            (Some(seed), Fresh::Normal(deviation)) => {
-                let draws = StandardNormal.sample_iter(seed.named(&name).rng());
-                let draws = draws.filter(|draw: &f32| draw.abs() <= 2.0);
-                draws.map(|draw| draw * deviation).take(count()).collect()
+        let tensor = match self.tensors.get(&name) {
+            Some(tensor) => tensor.clone().reshape(shape),
+            None => {
+                let values = self.values(&name, &shape, fresh)?;
+                Tensor::from_data(TensorData::new(values, shape), self.device)
             }
         };
-        let tensor = Tensor::from_data(TensorData::new(values, shape), self.device);
         let parameter = Param::from_tensor(tensor);
         self.names.insert(parameter.id, name);
         Ok(parameter)
     }
 
+    fn values(&self, name: &str, shape: &[usize], fresh: Fresh) -> Result<Vec<f32>> {
+        let count = || shape.iter().product();
+        Ok(match (self.fresh_seed, fresh) {
+            (None, _) => {
+                let (file, name) = self.find(name);
+                file.read(&name, shape)?
+            }
+            (Some(_), Fresh::Constant(value)) => vec![value; count()],
+            (Some(seed), Fresh::Normal(deviation)) => {
+                let draws = StandardNormal.sample_iter(seed.named(name).rng());
+                let draws = draws.filter(|draw: &f32| draw.abs() <= 2.0);
+                draws.map(|draw| draw * deviation).take(count()).collect()
+            }
+        })
+    }
+
     /// Gives up the names. An encoder weight that nothing asked for means that `config.json`
     /// describes some other model, so it is an error.
     pub(super) fn finish(self) -> Result<HashMap<ParamId, String>> {
+        self.freezing.iter().try_for_each(Freezing::check)?;
         let used: HashSet<String> = self
             .names
             .values()
+            .chain(&self.packed_names)
             .flat_map(|name| self.spellings(name))
             .collect();
         let is_stray = |name: &String| {

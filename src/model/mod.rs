@@ -2,6 +2,7 @@
 
 mod crf;
 mod design;
+mod embedding;
 mod encoders;
 mod feed;
 mod frozen;
@@ -11,9 +12,9 @@ mod loader;
 mod loss;
 mod lstm;
 mod marginals;
-
 mod network;
 mod pass;
+mod projection;
 #[cfg(test)]
 mod tests;
 mod viterbi;
@@ -25,7 +26,7 @@ pub use design::Design;
 pub use encoders::{Encoder, EncoderConfig, Outline};
 pub use feed::Feed;
 pub use frozen::Frozen;
-pub use loader::Loader;
+pub use loader::{Freezing, Loader};
 pub use loss::Objective;
 pub use marginals::PathWeights;
 pub use network::{Network, Parameter, Start, WORDS_PREFIX};

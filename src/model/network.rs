@@ -12,7 +12,7 @@ use super::encoders::{Encoder, HeadSource};
 use super::layers::{Linear, dropout};
 use super::lstm::{BiLstm, Input};
 use super::word_embeddings::WordEmbeddings;
-use super::{Design, Feed, Loader, NamedTensor};
+use super::{Design, Feed, Freezing, Loader, NamedTensor};
 use crate::backend::{Fused, Matrix, matrix};
 use crate::config::{Head, Kind, Precision};
 use crate::error::Result;
@@ -49,6 +49,9 @@ pub struct Network<B: Backend> {
     pub crf: Option<Crf<B>>,
     #[module(skip)]
     pub design: Arc<Design>,
+    /// That which it tags in. A training step brings its own.
+    #[module(skip)]
+    pub precision: Precision,
     /// What each parameter is called in a file.
     #[module(skip)]
     names: Arc<HashMap<ParamId, String>>,
@@ -113,8 +116,17 @@ impl<B: Fused> Network<B> {
             classifier,
             crf: crf.transpose()?,
             design: Arc::new(design.clone()),
+            precision: loader.precision(),
             names: Arc::new(loader.finish()?),
         })
+    }
+
+    /// A copy for tagging, with its encoder packed. It is not for int8, which needs calibrating.
+    pub fn frozen(&self, precision: Precision) -> Result<Self> {
+        let device = self.device();
+        let loader =
+            Loader::of_tensors(self.tensors(), &device).freezing(&Freezing::new(precision));
+        Self::load(loader, &self.design, Start::Trained)
     }
 
     /// Returns `[scored, tags]`.

@@ -164,7 +164,7 @@ impl Blueprint {
         files::write_aside(&folder.join(BASELINE), |aside| {
             std::fs::write(aside, serde_json::to_vec(baseline)?)
         })?;
-        files::write_json(&folder.join(MANIFEST), &self.manifest)
+        self.manifest.write(folder)
     }
 
     /// `frozen` and the word vectors never change in a run, so they are written only once.
@@ -200,12 +200,12 @@ impl Blueprint {
         }
         let Some((subworder, encoder)) = self.subworder.as_ref().zip(design.encoder.as_ref())
         else {
-            return files::write_json(&folder.join(MANIFEST), &self.manifest);
+            return self.manifest.write(folder);
         };
         let (tokenizer, settings) = subworder.to_files(encoder.outline.max_subwords)?;
         files::write(&folder.join(TOKENIZER), tokenizer)?;
         files::write_json(&folder.join("tokenizer_config.json"), &settings)?;
-        files::write_json(&folder.join(MANIFEST), &self.manifest)?;
+        self.manifest.write(folder)?;
         let labels = design
             .opens_in_transformers()
             .then_some(&self.manifest.labels[..]);

@@ -1,7 +1,10 @@
 //! `burn-ner.json`: what a model is, and how it reads text.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
+use super::Int8Check;
 use crate::config::{Config, ContextConfig, ContextMode, ModelConfig};
 use crate::corpus::{Splitter, Tag};
 use crate::encode::TagSet;
@@ -25,6 +28,9 @@ pub struct Manifest {
     pub splitter: Splitter,
     /// The tags, in the order of the classifier's rows.
     pub labels: Vec<String>,
+    /// Unset until a run has finished, and for a model that has no encoder or is not ours.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub int8: Option<Int8Check>,
 }
 
 impl Manifest {
@@ -35,11 +41,16 @@ impl Manifest {
             context: config.context.clone(),
             splitter,
             labels: tags.names(),
+            int8: None,
         }
     }
 
     pub fn read(files: &ModelFiles) -> Result<Self> {
         files::read_versioned(&files.path(MANIFEST), FORMAT_VERSION)
+    }
+
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        files::write_json(&folder.join(MANIFEST), self)
     }
 
     /// For a token classifier that transformers trained. Most have seen only single sentences.

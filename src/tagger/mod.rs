@@ -4,6 +4,7 @@ mod blueprint;
 mod decoder;
 mod folder;
 mod manifest;
+mod precision;
 mod scorer;
 mod tagging;
 #[cfg(test)]
@@ -13,46 +14,103 @@ mod text;
 pub use blueprint::Blueprint;
 pub use folder::{main_file, open_weights};
 pub use manifest::Manifest;
+pub use precision::Int8Check;
 pub use scorer::{Scorer, batch_subwords};
 pub use tagging::Tagging;
 pub use text::{CharCounter, TaggedSentence};
 
 use std::borrow::Cow;
+use std::slice;
 
 use crate::backend::{Device, Job, Kernels};
-use crate::config::{ContextConfig, Decode, ModelConfig};
+use crate::config::{ContextConfig, Decode, ModelConfig, Precision};
 use crate::corpus::{Corpus, Document, Tag};
 use crate::encode::{Words, words_of};
 use crate::error::{Error, ErrorKind, Result};
 use crate::hub::ModelFiles;
-use crate::model::{Design, Frozen, Loader, Network, Start};
+use crate::model::{Freezing, Frozen, Loader, Network, Start, WeightFile};
 use crate::monitor::Monitor;
 
 pub struct Tagger {
     blueprint: Blueprint,
     network: Box<dyn Scorer>,
+    /// Kept open, so that the same model can be loaded in another precision.
+    weights: Vec<WeightFile>,
+    precision: Precision,
     device: Device,
 }
 
 impl Tagger {
-    /// `name` is a folder, or a model's name on the hub.
-    pub fn load(name: &str, device: &Device, monitor: &Monitor) -> Result<Self> {
+    /// `name` is a folder, or a model's name on the hub. With no `precision`, it takes the fastest
+    /// that is safe for the model.
+    pub fn load(
+        name: &str,
+        device: &Device,
+        precision: Option<Precision>,
+        monitor: &Monitor,
+    ) -> Result<Self> {
         let (files, manifest) = folder::find(name, monitor)?;
-        Self::from_files(&files, manifest, device)
+        let blueprint = Blueprint::read(&files, manifest)?;
+        let precision = precision::choose(precision, &blueprint, device, monitor)?;
+        Self::new(&files, blueprint, device, precision)
     }
 
-    pub fn from_files(files: &ModelFiles, manifest: Manifest, device: &Device) -> Result<Self> {
-        let blueprint = Blueprint::read(files, manifest)?;
+    pub fn new(
+        files: &ModelFiles,
+        blueprint: Blueprint,
+        device: &Device,
+        precision: Precision,
+    ) -> Result<Self> {
         let design = &blueprint.design;
-        let network: Box<dyn Scorer> = match design.model.kind.is_neural() {
-            true => device.run(Load { files, design })?,
-            false => Box::new((blueprint.read_baseline(files)?, design.tags.clone())),
-        };
+        if design.model.kind.is_neural() {
+            let weights = open_weights(files, design.model.kind)?;
+            return Self::of_weights(weights, blueprint, device, precision);
+        }
         Ok(Self {
+            network: Box::new((blueprint.read_baseline(files)?, design.tags.clone())),
             blueprint,
-            network,
+            weights: Vec::new(),
+            precision,
             device: device.clone(),
         })
+    }
+
+    fn of_weights(
+        weights: Vec<WeightFile>,
+        blueprint: Blueprint,
+        device: &Device,
+        precision: Precision,
+    ) -> Result<Self> {
+        let load = Load {
+            weights: &weights,
+            blueprint: &blueprint,
+            precision,
+        };
+        Ok(Self {
+            network: device.run(load)?,
+            blueprint,
+            weights,
+            precision,
+            device: device.clone(),
+        })
+    }
+
+    /// The same model on `device` and in `precision`. It has an encoder.
+    pub fn reloaded(&self, device: &Device, precision: Precision) -> Result<Self> {
+        Self::of_weights(
+            self.weights.clone(),
+            self.blueprint.clone(),
+            device,
+            precision,
+        )
+    }
+
+    pub fn precision(&self) -> Precision {
+        self.precision
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.device
     }
 
     pub fn model(&self) -> &ModelConfig {
@@ -108,20 +166,30 @@ impl Tagger {
 }
 
 struct Load<'a> {
-    files: &'a ModelFiles,
-    design: &'a Design,
+    weights: &'a [WeightFile],
+    blueprint: &'a Blueprint,
+    precision: Precision,
 }
 
 impl Job for Load<'_> {
     type Output = Box<dyn Scorer>;
 
     fn run<B: Kernels>(self, device: &B::Device) -> Result<Self::Output> {
-        let weights = open_weights(self.files, self.design.model.kind)?;
-        let loader = || Loader::<B>::new(&weights, device);
-        let network = Network::load(loader(), self.design, Start::Trained)?;
-        Ok(match Frozen::load(loader(), self.design)? {
+        let (design, freezing) = (&self.blueprint.design, Freezing::new(self.precision));
+        let loader = || Loader::<B>::new(self.weights, device).freezing(&freezing);
+        let network = Network::load(loader(), design, Start::Trained)?;
+        let scorer: Box<dyn Scorer> = match Frozen::load(loader(), design)? {
             Some(frozen) => Box::new((frozen, network)),
             None => Box::new(network),
-        })
+        };
+        if self.precision == Precision::Int8 {
+            // Each layer is calibrated on its first input, and packed then.
+            let text = vec![precision::CALIBRATION_TEXT.split(' ').collect()];
+            let context = self.blueprint.context()?;
+            let tagging = Tagging::of_words(self.blueprint, slice::from_ref(&text), context)?;
+            let scores = tagging.scores(scorer.as_ref(), &Monitor::silent());
+            freezing.check().and(scores)?;
+        }
+        Ok(scorer)
     }
 }

@@ -2,7 +2,6 @@
 
 use crate::backend::{Kernels, to_host};
 use crate::baseline::Baseline;
-use crate::config::Precision;
 use crate::encode::{Batch, TagSet};
 use crate::model::{Feed, Frozen, Network, PathScores};
 
@@ -29,7 +28,7 @@ fn score<B: Kernels>(
     let mut feed = Feed::new(
         &mut batch,
         &network.design,
-        Precision::F32,
+        network.precision,
         None,
         &network.device(),
     );

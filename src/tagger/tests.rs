@@ -1,7 +1,8 @@
 use burn::backend::{Flex, NdArray};
 
 use super::*;
-use crate::backend::testing::{assert_close, on_every_backend, tolerance};
+use crate::backend::DeviceChoice;
+use crate::backend::testing::{assert_close, on_every_backend, relative_error, tolerance};
 use crate::config::Kind;
 use crate::corpus::Corpus;
 use crate::testing::{Tiny, corpus, fixture_corpus};
@@ -99,6 +100,57 @@ fn pooling_and_frozen_features_match_pytorch<B: Kernels>(device: &B::Device) {
         );
         check(&tiny, &format!("features.{layers}"), found);
     }
+}
+
+fn tagger(tiny: &Tiny, precision: Precision, threads: usize) -> Result<Tagger> {
+    let device = Device::open(DeviceChoice::Cpu, threads.try_into().ok())?;
+    Tagger::new(&tiny.files, tiny.blueprint.clone(), &device, precision)
+}
+
+#[test]
+fn packed_logits_are_near_pytorchs_and_the_same_alone_and_on_any_threads() {
+    let corpus = fixture_corpus();
+    for name in Tiny::ALL {
+        let tiny = Tiny::new(name, &[]);
+        let expected = tiny.expected().read("logits", &[corpus.word_count(), 9]);
+        // These models have large random weights, which magnify any rounding.
+        for (precision, errors) in [
+            (Precision::F32, 0.0..1e-5),
+            (Precision::Bf16, 1e-4..0.05),
+            (Precision::Int8, 1e-3..0.2),
+        ] {
+            let scores_on = |threads, documents_at_once| {
+                let tagger = tagger(&tiny, precision, threads).unwrap();
+                let batches = corpus.documents.chunks(documents_at_once);
+                let all = batches.flat_map(|some| scores(&tiny, tagger.network.as_ref(), some));
+                tagger.device.enter(|| Ok(Vec::from_iter(all))).unwrap()
+            };
+            let together = scores_on(1, usize::MAX);
+            let error = relative_error(&together, expected.as_ref().unwrap());
+            assert!(errors.contains(&error), "{name} in {precision}: {error}");
+            assert!(scores_on(3, 1) == together, "{name} in {precision}");
+        }
+    }
+}
+
+/// int8 reads its weights later than the other precisions do.
+#[test]
+fn damaged_weights_are_refused_in_every_precision() {
+    let (mut tiny, folder) = (Tiny::new("softmax", &[]), tempfile::tempdir().unwrap());
+    let mut tensors = tiny.network::<Flex>(&Default::default()).tensors();
+    let name = "model.layers.1.mlp.Wo.weight";
+    let spoilt = tensors.iter_mut().find(|it| it.name == name).unwrap();
+    spoilt.values = spoilt.values.clone() / 0.0;
+    tiny.blueprint.save(tensors, &[], folder.path()).unwrap();
+    tiny.files = ModelFiles::local(folder.path(), &[]).unwrap();
+    for precision in [Precision::F32, Precision::Bf16, Precision::Int8] {
+        let error = tagger(&tiny, precision, 1).err().unwrap().to_string();
+        assert!(error.contains(&format!("`{name}` holds NaN")), "{error}");
+    }
+    let encoder = tiny.blueprint.design.encoder.as_mut().unwrap();
+    encoder.file["intermediate_size"] = (1_u64 << 40).into();
+    let error = tagger(&tiny, Precision::Int8, 1).err().unwrap().to_string();
+    assert!(error.contains("Wi.weight` of shape"), "{error}");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 //!
 //! It holds no random state: order and dropout are functions of the seed and the step.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use burn::tensor::backend::Backend;
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Identity;
 use super::record::{EpochRecord, FORMAT_VERSION};
+use crate::config::Precision;
 use crate::error::Result;
 use crate::files;
 use crate::model::{NamedTensor, WeightFile};
@@ -24,6 +26,9 @@ pub struct Progress {
     pub kept_epoch: usize,
     /// The epoch under way.
     pub tally: Tally,
+    /// Those that it has been trained in so far.
+    #[serde(default)]
+    pub precisions: BTreeSet<Precision>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use crate::backend::{Kernels, to_host};
 use crate::corpus::{Corpus, Document};
 use crate::encode::{FeatureFile, words_of};
 use crate::error::Result;
-use crate::model::Frozen;
+use crate::model::{Freezing, Frozen, Loader};
 use crate::monitor::Event;
 use crate::tagger::{Tagging, batch_subwords};
 
@@ -32,9 +32,16 @@ pub fn values_to_store<B: Kernels>(run: &Run, frozen: &Frozen<B>) -> usize {
 pub fn compute<B: Kernels>(
     run: &Run,
     frozen: &Frozen<B>,
+    device: &B::Device,
     resuming: bool,
 ) -> Result<[Option<Arc<FeatureFile>>; 2]> {
     let (blueprint, monitor) = (&run.blueprint, &run.monitor);
+    let loader = Loader::of_tensors(frozen.tensors.clone(), device);
+    let packed = Frozen::load(
+        loader.freezing(&Freezing::new(run.precision)),
+        &blueprint.design,
+    )?;
+    let frozen = packed.as_ref().unwrap_or(frozen);
     let width = blueprint.design.feature_width();
     let of = |documents: Vec<&Document>, path: &Path| -> Result<_> {
         let documents = words_of(documents);

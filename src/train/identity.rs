@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::Data;
-use crate::config::{Config, flatten};
+use crate::config::{Config, TrainPrecision, flatten};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::hub::{CONFIG, ModelFiles};
@@ -141,6 +141,8 @@ impl Identity {
         match key {
             _ if !self.config.depends_on(key) => true,
             "data.train" | "data.dev" | "data.test" => true,
+            // `auto` may be either, so it goes on from either.
+            "train.precision" => self.config.train.precision == TrainPrecision::Auto,
             "model.encoder" => self.encoder.is_some(),
             "model.vectors" => self.vectors_sha256.is_some(),
             "data.dev_share" | "data.train_on_dev" => false,

@@ -85,16 +85,23 @@ impl Job for Training {
         let (blueprint, [train_features, dev_features]) = match &frozen {
             Some(frozen) => (
                 &run.blueprint.without_subwords(),
-                features::compute(run, frozen, self.checkpoint.is_some())?,
+                features::compute(run, frozen, device, self.checkpoint.is_some())?,
             ),
             None => (&run.blueprint, [None, None]),
         };
-        let plan = Plan::new(config, blueprint, &run.documents(), train_features)?;
+        let plan = Plan::new(
+            config,
+            blueprint,
+            &run.documents(),
+            train_features,
+            run.precision,
+        )?;
         let dev = data
             .held_out_dev(config)
             .map(|dev| Tagging::new(blueprint, &dev.documents));
         let dev = dev.transpose()?.map(|tagging| Validation {
             tagging: Arc::new(tagging.with_features(dev_features)),
+            precision: run.precision,
             monitor: monitor.clone(),
         });
 
@@ -113,11 +120,14 @@ impl Job for Training {
         let optimizer = Descent::new(network.valid().parameters(), &config.train, saved)?;
         preflight::try_batches(&network, hardest)?;
 
-        let progress = self
+        let mut progress = self
             .checkpoint
             .map(|saved| saved.progress)
             .unwrap_or_default();
         let steps = plan.steps.len();
+        if progress.steps_done < steps || progress.precisions.is_empty() {
+            progress.precisions.insert(run.precision);
+        }
         monitor.note(match progress.steps_done {
             0 => format!("Training for {steps} steps."),
             done => format!("Resuming after step {done} of {steps}."),

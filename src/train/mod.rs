@@ -6,6 +6,7 @@ mod data;
 mod features;
 mod folder;
 mod identity;
+mod int8;
 mod job;
 mod optimizer;
 mod plan;
@@ -13,6 +14,7 @@ mod preflight;
 mod prepare;
 mod record;
 mod schedule;
+mod sparse;
 mod step;
 mod strategy;
 #[cfg(test)]
@@ -28,7 +30,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::backend::Device;
-use crate::config::Config;
+use crate::config::{Config, Precision};
 use crate::corpus::{Corpus, Document, write_predictions};
 use crate::error::Result;
 use crate::files;
@@ -45,6 +47,8 @@ struct Run {
     data: Data,
     encoder_files: Option<ModelFiles>,
     blueprint: Blueprint,
+    /// Of this stretch of the run. With `auto`, another may be on a CPU that chooses otherwise.
+    precision: Precision,
     folder: RunFolder,
     monitor: Monitor,
 }
@@ -58,7 +62,7 @@ pub fn train(
     monitor: &Monitor,
 ) -> Result<Record> {
     check_device(config, device)?;
-    let run = Arc::new(Run::prepare(config, data, folder, monitor)?);
+    let run = Arc::new(Run::prepare(config, data, folder, device, monitor)?);
     if let Some(record) = RunFolder::saved_record(run.folder.path())? {
         record
             .identity()
@@ -73,7 +77,10 @@ pub fn train(
             .identity
             .check_same(&run.identity, run.folder.path())?;
     }
-    run.folder.save_settings(config)?;
+    run.folder.save_settings(&run.config)?;
+    if config.model.kind.is_neural() {
+        device.announce(run.precision, "", monitor);
+    }
     let progress = match checkpoint {
         _ if config.model.kind.is_neural() => device.run(job::Training {
             run: run.clone(),
@@ -85,7 +92,9 @@ pub fn train(
 
     // Scoring what was saved, not what is in memory, makes these the figures that `evaluate` gives.
     let saved = ModelFiles::local(run.folder.path(), &[])?;
-    let tagger = Tagger::from_files(&saved, Manifest::read(&saved)?, device)?;
+    let mut manifest = Manifest::read(&saved)?;
+    let blueprint = Blueprint::read(&saved, manifest.clone())?;
+    let tagger = Tagger::new(&saved, blueprint, device, Precision::F32)?;
     let mut findings = BTreeMap::new();
     for (split, corpus) in [
         ("dev", run.data.held_out_dev(config)),
@@ -95,9 +104,20 @@ pub fn train(
             findings.insert(split.to_owned(), run.evaluate(&tagger, corpus, split)?);
         }
     }
+    if config.model.kind.has_encoder() {
+        manifest.int8 = int8::check(&run, &tagger)?;
+        manifest.write(run.folder.path())?;
+    }
     let [dev, test] = ["dev", "test"].map(|split| findings.get(split).map(Findings::scores));
     let weights_hash = saved.checked_hash(main_file(config.model.kind))?;
-    let record = Record::new(&run.identity, progress, device, weights_hash, dev, test);
+    let record = Record::new(
+        &run.identity,
+        progress,
+        &tagger,
+        weights_hash,
+        [dev, test],
+        manifest.int8,
+    );
     run.folder.finish(&record, findings)?;
     Ok(record)
 }

@@ -8,7 +8,8 @@ use burn::module::{Module, ModuleMapper, ModuleVisitor, Param, ParamId};
 use burn::optim::{GradientsParams, MultiGradientsParams, Optimizer};
 use burn::tensor::{Tensor, TensorData};
 
-use crate::backend::{AdamStep, Kernels, Moments};
+use super::sparse;
+use crate::backend::{AdamStep, Kernels, Matrix, Moments, indices};
 use crate::config::{Method, TrainConfig};
 use crate::error::Result;
 use crate::model::{CRF_PREFIX, NamedTensor, Network, Parameter, WeightFile};
@@ -206,18 +207,40 @@ impl<B: Kernels> ModuleMapper<Autodiff<B>> for Update<'_, B> {
         let step = AdamStep::new(rate, slot.weight_decay, self.state.updates);
         let weights = parameter.into_value().inner();
         let shape = weights.dims();
-        let (weights, grad, grad_scale) = (
-            weights.reshape([-1]),
-            grad.reshape([-1]),
-            self.grad_scale.clone(),
-        );
+        let grad_scale = self.grad_scale.clone();
+        let as_table = |values: Tensor<B, D>| -> Matrix<B> { values.flatten(1, D - 1) };
+        let rows = sparse::rows_of::<B>(&self.grads, id);
+        let whole = |grad: Tensor<B, D>| match &rows {
+            Some(rows) => {
+                let rows = indices(rows.iter().copied(), &grad.device());
+                B::scatter_rows(as_table(grad), rows, shape[0]).reshape([-1])
+            }
+            None => grad.reshape([-1]),
+        };
         let weights = match slot.moments.take() {
             Some(moments) => {
-                let (weights, moments) = B::adamw(weights, grad, grad_scale, moments, step);
+                let (weights, moments) = match &rows {
+                    Some(rows) => {
+                        let grad = (&rows[..], as_table(grad));
+                        B::adamw_rows(as_table(weights), grad, grad_scale, moments, step)
+                    }
+                    None => B::adamw(
+                        weights.reshape([-1]),
+                        whole(grad),
+                        grad_scale,
+                        moments,
+                        step,
+                    ),
+                };
                 slot.moments = Some(moments);
                 weights
             }
-            None => B::descend(weights, grad, step.shrink, grad_scale * rate),
+            None => B::descend(
+                weights.reshape([-1]),
+                whole(grad),
+                step.shrink,
+                grad_scale * rate,
+            ),
         };
         self.state.slots.insert(id, slot);
         Param::initialized(

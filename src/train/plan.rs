@@ -141,6 +141,7 @@ impl Plan {
         blueprint: &Blueprint,
         documents: &[&Document],
         features: Option<Arc<FeatureFile>>,
+        precision: Precision,
     ) -> Result<Self> {
         let context = blueprint.context()?;
         let mut encoded = blueprint.encode(&words_of(documents.iter().copied()), &context)?;
@@ -160,7 +161,7 @@ impl Plan {
             },
             encoded,
             unit,
-            precision: config.train.precision,
+            precision,
             max_batch_subwords: config.train.max_batch_subwords,
             loss_per: config.train.loss_per,
         });
@@ -212,7 +213,14 @@ mod tests {
     fn examples(changes: &[&str]) -> Vec<Vec<Example>> {
         let (tiny, corpus) = (Tiny::new("softmax", changes), fixture_corpus());
         let documents = Vec::from_iter(&corpus.documents);
-        let plan = Plan::new(&tiny.config, &tiny.blueprint, &documents, None).unwrap();
+        let plan = Plan::new(
+            &tiny.config,
+            &tiny.blueprint,
+            &documents,
+            None,
+            Precision::F32,
+        )
+        .unwrap();
         let of_step = |step: &Step| {
             let examples = step.examples.iter();
             examples.map(|&at| step.set.examples[at].clone()).collect()

@@ -7,10 +7,10 @@ use serde_json::json;
 
 use super::{Data, Identity, Run, RunFolder};
 use crate::backend::Device;
-use crate::config::{Config, ContextMode, Kind, Precision};
+use crate::config::{Config, ContextMode, Kind, Precision, TrainPrecision};
 use crate::corpus::{Corpus, summarize};
 use crate::encode::{Context, Lexicon, TagSet, Vectors};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::hub::{CONFIG, ModelFiles};
 use crate::model::{Design, EncoderConfig};
 use crate::monitor::Monitor;
@@ -21,12 +21,27 @@ impl Run {
         config: &Config,
         data: Data,
         folder: RunFolder,
+        device: &Device,
         monitor: &Monitor,
     ) -> Result<Self> {
         let (blueprint, encoder_files) = gather(config, &data, monitor)?;
+        let mut config = config.clone();
+        // A run that began in a named precision keeps it, even if the default has changed since.
+        if config.train.precision == TrainPrecision::Auto
+            && let Some(saved) = RunFolder::saved_identity(folder.path())?
+        {
+            config.train.precision = saved.config.train.precision;
+        }
+        check_device(&config, device)?;
+        let precision = match (config.train.precision, blueprint.design.outline()) {
+            (TrainPrecision::Bf16, _) => Precision::Bf16,
+            (TrainPrecision::Auto, Some(encoder)) => device.faster_float(encoder.width),
+            (TrainPrecision::F32, _) | (TrainPrecision::Auto, None) => Precision::F32,
+        };
         Ok(Self {
-            config: config.clone(),
-            identity: Identity::new(config, &data, encoder_files.as_ref())?,
+            identity: Identity::new(&config, &data, encoder_files.as_ref())?,
+            config,
+            precision,
             data,
             encoder_files,
             blueprint,
@@ -37,11 +52,10 @@ impl Run {
 }
 
 pub fn check_device(config: &Config, device: &Device) -> Result<()> {
-    if config.train.precision == Precision::Bf16 && !device.is_cuda() {
-        let message = format!("`train.precision` is bf16, which needs CUDA, not {device}");
-        return Err(Error::new(ErrorKind::Settings, message).with_hint("set train.precision=f32"));
+    match config.train.precision {
+        TrainPrecision::Bf16 => device.check_precision(Precision::Bf16),
+        TrainPrecision::Auto | TrainPrecision::F32 => Ok(()),
     }
-    Ok(())
 }
 
 /// What `config.json` alone can tell, so that an unfit encoder is refused before its download.

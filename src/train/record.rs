@@ -1,13 +1,14 @@
 //! `run.json`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::Identity;
 use super::checkpoint::Progress;
-use crate::backend::Device;
+use crate::config::Precision;
 use crate::score::Scores;
+use crate::tagger::{Int8Check, Tagger};
 
 /// Of a run's settings, checkpoint, findings and record.
 pub const FORMAT_VERSION: u32 = 1;
@@ -47,6 +48,15 @@ impl EpochRecord {
     }
 }
 
+/// Those that a run used.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Precisions {
+    /// Of its steps and each epoch's dev score. A run that moved between CPUs may have had two.
+    pub training: BTreeSet<Precision>,
+    /// Of its final scores.
+    pub scores: Precision,
+}
+
 /// `run.json`. It holds no text of the corpus.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
@@ -56,6 +66,11 @@ pub struct Record {
     versions: BTreeMap<String, String>,
     /// The one that finished the run.
     pub device: String,
+    /// Older records have none: they trained as their settings say, and scored in f32.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub precision: Option<Precisions>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    int8: Option<Int8Check>,
     weights_sha256: String,
     pub steps: usize,
     pub epochs: Vec<EpochRecord>,
@@ -69,10 +84,10 @@ impl Record {
     pub(super) fn new(
         identity: &Identity,
         progress: Progress,
-        device: &Device,
+        scored_with: &Tagger,
         weights_sha256: String,
-        dev: Option<Scores>,
-        test: Option<Scores>,
+        [dev, test]: [Option<Scores>; 2],
+        int8: Option<Int8Check>,
     ) -> Self {
         let versions = [("burn-ner", env!("CARGO_PKG_VERSION")), ("burn", "0.21.0")];
         Self {
@@ -81,7 +96,12 @@ impl Record {
             versions: versions
                 .map(|(name, version)| (name.into(), version.into()))
                 .into(),
-            device: device.to_string(),
+            device: scored_with.device().to_string(),
+            precision: Some(Precisions {
+                training: progress.precisions,
+                scores: scored_with.precision(),
+            }),
+            int8,
             weights_sha256,
             steps: progress.steps_done,
             epochs: progress.epochs,

@@ -9,7 +9,9 @@ use burn::tensor::Tensor;
 use burn::train::{InferenceStep, ItemLazy, TrainOutput, TrainStep};
 
 use super::plan::Step;
+use super::sparse::UsedRows;
 use crate::backend::{Kernels, Matrix, graph_lock};
+use crate::config::Precision;
 use crate::corpus::Tag;
 use crate::encode::Batch;
 use crate::error::Result;
@@ -33,18 +35,25 @@ impl<B: Kernels> TrainStep for Network<Autodiff<B>> {
 
     fn step(&self, step: Step) -> TrainOutput<Self::Output> {
         let _graph = graph_lock();
-        let mut backprop = Backprop {
-            network: self,
-            step: &step,
-            grads: GradientsAccumulator::new(),
-        };
-        let losses: Result<Vec<_>> = step
-            .micro_batches()
-            .map(|batch| Ok(backprop.run(batch?)))
-            .collect();
+        let (mut network, mut grads) = (self.clone(), GradientsParams::new());
+        let batches: Result<Vec<Batch>> = step.micro_batches().collect();
+        let loss = batches.map(|mut batches| {
+            let used_rows = UsedRows::select(&mut network, &mut batches);
+            let mut backprop = Backprop {
+                network: &network,
+                step: &step,
+                grads: GradientsAccumulator::new(),
+            };
+            let losses = Vec::from_iter(batches.into_iter().map(|batch| backprop.run(batch)));
+            grads = backprop.grads.grads();
+            if let Some(used_rows) = used_rows {
+                used_rows.attach::<B>(&mut grads, &self.device());
+            }
+            Tensor::cat(losses, 0).sum()
+        });
         TrainOutput {
-            grads: backprop.grads.grads(),
-            item: Output(losses.map(|losses| Tensor::cat(losses, 0).sum())),
+            grads,
+            item: Output(loss),
         }
     }
 }
@@ -133,6 +142,7 @@ impl<B: Kernels> Backprop<'_, B> {
 #[derive(Clone, Debug)]
 pub struct Validation {
     pub tagging: Arc<Tagging>,
+    pub precision: Precision,
     pub monitor: Monitor,
 }
 
@@ -140,7 +150,8 @@ impl<B: Kernels> InferenceStep for Network<B> {
     type Input = Validation;
     type Output = Output<Result<Vec<Vec<Tag>>>>;
 
-    fn step(&self, Validation { tagging, monitor }: Validation) -> Self::Output {
-        Output(tagging.run(self, &monitor))
+    fn step(&self, dev: Validation) -> Self::Output {
+        let frozen = self.frozen(dev.precision);
+        Output(frozen.and_then(|frozen| dev.tagging.run(&frozen, &dev.monitor)))
     }
 }

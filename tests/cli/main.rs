@@ -5,6 +5,7 @@ mod data;
 #[cfg(unix)]
 mod interruption;
 mod models;
+mod precision;
 mod predict;
 mod refusals;
 mod released;

@@ -50,7 +50,7 @@ fn a_run_that_cannot_start_says_why_and_leaves_no_folder() {
             2,
             "but the encoder takes 512",
         ),
-        ("--set train.precision=bf16", 2, "needs CUDA"),
+        ("--set train.precision=int8", 2, "train.precision"),
         (
             "--config documents",
             2,

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::buffer::{Dense, ROWS_PER_TASK};
 use super::simd::{sum_of, vectorized};
 use crate::backend::AdamStep;
 
@@ -28,6 +29,52 @@ pub fn update(weights: &[f32], state: [&mut [f32]; 3], grad_scale: f32, step: Ad
             || update_chunk(weights, grad, first, second, grad_scale, step),
         )
     });
+}
+
+/// [`update`] of a table whose gradient is zero but in `rows`, which ascend. Returns the new table.
+pub fn update_table(
+    table: &Dense,
+    (rows, grad): (&[usize], &Dense),
+    moments: [&mut [f32]; 2],
+    grad_scale: f32,
+    step: AdamStep,
+) -> Dense {
+    let ([height, width], table) = (table.dims(), table.rows());
+    // SAFETY: the loop writes the whole of every row before reading it.
+    let mut updated = unsafe { Dense::unwritten(height, width) };
+    let [first, second] = moments;
+    let [slots, first, second] =
+        [updated.values_mut(), first, second].map(|it| it.par_chunks_mut(ROWS_PER_TASK * width));
+    let tasks = (slots, first, second).into_par_iter().enumerate();
+    tasks.for_each(|(task, (slots, first, second))| {
+        let [slots, first, second] = [slots, first, second].map(|it| it.chunks_exact_mut(width));
+        let each_row = (task * ROWS_PER_TASK..).zip(slots.zip(first.zip(second)));
+        vectorized(
+            #[inline(always)]
+            || {
+                for (row, (slots, (first, second))) in each_row {
+                    match rows.binary_search(&row) {
+                        Ok(at) => slots.copy_from_slice(grad.rows().row(at)),
+                        // Most subwords have never been seen. They only decay.
+                        Err(_) if is_zero(first) && is_zero(second) => {
+                            for (slot, weight) in slots.iter_mut().zip(table.row(row)) {
+                                *slot = weight * step.shrink;
+                            }
+                            continue;
+                        }
+                        Err(_) => slots.fill(0.0),
+                    }
+                    update_chunk(table.row(row), slots, first, second, grad_scale, step);
+                }
+            },
+        )
+    });
+    updated
+}
+
+#[inline(always)]
+fn is_zero(values: &[f32]) -> bool {
+    values.iter().fold(0, |bits, value| bits | value.to_bits()) == 0
 }
 
 /// Plain gradient descent. It too writes the new weights over the gradient.

@@ -6,12 +6,14 @@
 use std::ops::Range;
 
 use burn::backend::Flex;
+use bytemuck::cast_slice_mut;
 use rayon::prelude::*;
 
-use super::buffer::{Dense, Rows, Scratch, Target};
+use super::buffer::Dense;
+use super::gemm::{Float, PANEL, Panels};
 use super::simd::{LANES, exp, larger, largest, sum_of, sum_pairs, vectorized};
-use super::tile::{Left, multiply_into};
-use super::transpose::{copy_padded, transpose_padded};
+use super::transpose::transpose;
+use super::view::{Block, Rows, Scratch, Target};
 use crate::backend::reach::visible;
 use crate::backend::weight_dropout::WeightDropout;
 use crate::backend::{IMPOSSIBLE, Reach};
@@ -20,6 +22,8 @@ use crate::backend::{IMPOSSIBLE, Reach};
 const STRETCH: usize = 512;
 /// Rows a power of two apart would compete for the same few cache lines.
 const SCORE_STRIDE: usize = STRETCH + LANES;
+/// Blocks of queries and stretches of keys start at multiples of this, which is 16 steps in bf16.
+const ALIGNMENT: usize = 2 * PANEL;
 
 /// One head of one segment. Rows are counted from the segment's start.
 struct Head {
@@ -30,10 +34,12 @@ struct Head {
     width: usize,
     radius: usize,
     dropout: Option<WeightDropout>,
+    /// Of the products' factors. Their sums and the softmax are f32.
+    float: Float,
 }
 
 impl Head {
-    fn all(qkv: &Dense, reach: &Reach<Flex>) -> Vec<Self> {
+    fn all(qkv: &Dense, reach: &Reach<Flex>, float: Float) -> Vec<Self> {
         let heads = reach.segments.iter().flat_map(|segment| {
             (0..reach.heads).map(|number| Self {
                 first_row: segment.start,
@@ -43,6 +49,7 @@ impl Head {
                 width: qkv.dims()[1] / 3 / reach.heads,
                 radius: reach.radius,
                 dropout: reach.dropout.clone(),
+                float,
             })
         });
         heads.collect()
@@ -52,19 +59,24 @@ impl Head {
         (self.width as f32).sqrt().recip()
     }
 
-    /// The stride of a copy of this head's rows.
+    /// The stride of sums that have a row for each of this head's.
     fn padded_width(&self) -> usize {
-        self.width.next_multiple_of(LANES)
+        self.width.next_multiple_of(PANEL)
     }
 
-    /// The stride of a transposed copy: an odd number of vectors, with one to spare at the end.
+    /// The stride of sums that have a column for each: an odd number of cache lines.
     fn padded_rows(&self) -> usize {
-        ((self.rows.div_ceil(LANES) + 1) | 1) * LANES
+        (self.rows.div_ceil(PANEL) | 1) * PANEL
+    }
+
+    /// Room for this head's rows, packed in any way.
+    fn packed_words(&self) -> usize {
+        self.rows.next_multiple_of(ALIGNMENT) * self.padded_width()
     }
 
     /// Queries to a block. A small block wastes less on keys outside a narrow window.
     fn block_rows(&self) -> usize {
-        if self.radius < 256 { 30 } else { 96 }
+        if self.radius < 256 { 32 } else { 96 }
     }
 
     /// This head's column in part 0, 1 or 2 (queries, keys or values) of a matrix.
@@ -72,39 +84,25 @@ impl Head {
         (part * self.count + self.number) * self.width
     }
 
-    fn view<'a>(&self, matrix: &'a Dense, part: usize) -> Rows<'a> {
-        matrix.rows().at(self.first_row, self.column(part))
-    }
-
-    #[inline(always)]
-    fn copy<'a>(&self, source: Rows, values: &'a mut [f32]) -> Rows<'a> {
-        let stride = self.padded_width();
-        copy_padded(source, self.rows, self.width, values, stride);
-        Rows { values, stride }
-    }
-
-    fn transpose<'a>(&self, source: Rows, values: &'a mut [f32]) -> Rows<'a> {
-        let stride = self.padded_rows();
-        transpose_padded(source, self.rows, self.width, values, stride);
-        Rows { values, stride }
+    fn view<'a>(&self, matrix: &'a Dense, part: usize) -> Block<'a> {
+        let rows = matrix.rows().at(self.first_row, self.column(part));
+        rows.block(self.rows, self.width)
     }
 
     /// Copies padded rows to this head's place in `target`.
     #[inline(always)]
     fn store(&self, values: &[f32], target: Target, part: usize) {
-        let source = Rows {
-            values,
-            stride: self.padded_width(),
-        };
+        let source = Block::of(values, self.padded_width()).columns(0, self.width);
         let target = target.at(self.first_row, self.column(part));
         // SAFETY: heads differ in their rows or in their columns.
-        unsafe { target.write(source, self.rows, self.width) };
+        unsafe { target.write(source) };
     }
 
     /// Each block of queries, with each stretch of the keys that it sees.
     fn blocks(&self) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
         pieces(0..self.rows, self.block_rows()).flat_map(|queries| {
-            let keys = self.seen_by(queries.start).start..self.seen_by(queries.end - 1).end;
+            let first = self.seen_by(queries.start).start / ALIGNMENT * ALIGNMENT;
+            let keys = first..self.seen_by(queries.end - 1).end;
             pieces(keys, STRETCH).map(move |keys| (queries.clone(), keys))
         })
     }
@@ -113,40 +111,64 @@ impl Head {
         visible(row, &(0..self.rows), self.radius)
     }
 
-    /// `scores[query, key] = rows[query] · columns[key]`, for keys padded to whole vectors.
+    /// `scores[query, key] = rows[query] · columns[key]`, for keys padded to whole panels.
     fn score(
         &self,
         scores: &mut [f32],
-        rows: Rows,
-        columns: Rows,
+        rows: Rows<u32>,
+        columns: Panels,
         queries: &Range<usize>,
         keys: &Range<usize>,
     ) {
-        let size = [
-            queries.len(),
-            self.width,
-            keys.len().next_multiple_of(LANES),
-        ];
-        let (left, right) = (
-            Left::rows(rows.at(queries.start, 0)),
-            columns.at(0, keys.start),
+        let steps = self.float.steps(self.width);
+        self.float.kernel().multiply_into(
+            (scores, SCORE_STRIDE),
+            rows.at(queries.start, 0),
+            columns.at(0, keys.start / PANEL),
+            [queries.len(), steps, keys.len().div_ceil(PANEL)],
+            false,
         );
-        multiply_into((scores, SCORE_STRIDE), left, right, size, false);
     }
 
-    /// `sums[rows] += weights × source[along]`
-    fn add_weighted(
+    /// `sums[query] += Σ weights[query, key] × source[key]`
+    fn add_to_queries(
         &self,
         sums: &mut [f32],
-        rows: &Range<usize>,
-        weights: Left,
-        source: Rows,
-        along: &Range<usize>,
+        (weights, room): (&[f32], &mut [f32]),
+        source: Panels,
+        queries: &Range<usize>,
+        keys: &Range<usize>,
     ) {
-        let stride = self.padded_width();
-        let sums = (&mut sums[rows.start * stride..], stride);
-        let size = [rows.len(), along.len(), stride];
-        multiply_into(sums, weights, source.at(along.start, 0), size, true);
+        let (float, stride) = (self.float, self.padded_width());
+        let weights = score_rows(weights).block(queries.len(), keys.len());
+        float.kernel().multiply_into(
+            (&mut sums[queries.start * stride..], stride),
+            float.as_left(weights, cast_slice_mut(room)),
+            source.at(float.steps(keys.start), 0),
+            [queries.len(), float.steps(keys.len()), stride / PANEL],
+            true,
+        );
+    }
+
+    /// `sums[key] += Σ weights[query, key] × source[query]`. The sums and the source are transposed,
+    /// so that the weights need not be.
+    fn add_to_keys(
+        &self,
+        sums: &mut [f32],
+        (weights, room): (&[f32], &mut [f32]),
+        source: Rows<u32>,
+        queries: &Range<usize>,
+        keys: &Range<usize>,
+    ) {
+        let (float, panels) = (self.float, keys.len().div_ceil(PANEL));
+        let weights = score_rows(weights).block(queries.len(), panels * PANEL);
+        float.kernel().multiply_into(
+            (&mut sums[keys.start..], self.padded_rows()),
+            source.at(0, float.steps(queries.start)),
+            float.as_right(weights, cast_slice_mut(room)),
+            [self.width, float.steps(queries.len()), panels],
+            true,
+        );
     }
 
     /// A query's padded row of scores, with every key that it does not see made impossible.
@@ -182,14 +204,21 @@ impl Head {
 
     #[inline(always)]
     fn forward(&self, qkv: &Dense, [output, log_sums]: [Target; 2], scratch: &mut Scratch) {
-        let (stride, scale) = (self.padded_width(), self.scale());
-        let (copy, transposed) = (self.rows * stride, self.width * self.padded_rows());
-        let block = self.block_rows() * SCORE_STRIDE;
-        let [queries, keys, values, mixed, scores, highest, sums] =
-            scratch.parts([copy, transposed, copy, copy, block, self.rows, self.rows]);
-        let queries = self.copy(self.view(qkv, 0), queries);
-        let keys = self.transpose(self.view(qkv, 1), keys);
-        let values = self.copy(self.view(qkv, 2), values);
+        let (float, stride, scale) = (self.float, self.padded_width(), self.scale());
+        let (packed, block) = (self.packed_words(), self.block_rows() * SCORE_STRIDE);
+        let [queries, keys, values, scores, room, mixed, highest, sums] = scratch.parts([
+            packed,
+            packed,
+            packed,
+            block,
+            block,
+            self.rows * stride,
+            self.rows,
+            self.rows,
+        ]);
+        let queries = float.pack_left(self.view(qkv, 0), cast_slice_mut(queries));
+        let keys = float.pack_right_transposed(self.view(qkv, 1), cast_slice_mut(keys));
+        let values = float.pack_right(self.view(qkv, 2), cast_slice_mut(values));
         mixed.fill(0.0);
         sums.fill(0.0);
         // Far above an impossible score, so that a stretch with no visible key weighs nothing.
@@ -212,7 +241,7 @@ impl Head {
                 highest[row] = best;
                 self.drop_some(scores, row, &seen);
             }
-            self.add_weighted(mixed, &rows, Left::rows(score_rows(scores)), values, &seen);
+            self.add_to_queries(mixed, (scores, room), values, &rows, &seen);
         }
 
         for ((mixed, sum), highest) in mixed.chunks_exact_mut(stride).zip(&mut *sums).zip(highest) {
@@ -223,16 +252,7 @@ impl Head {
         self.store(mixed, output, 0);
         let log_sums = log_sums.at(self.first_row, self.number);
         // SAFETY: heads differ in their rows or in their column.
-        unsafe {
-            log_sums.write(
-                Rows {
-                    values: sums,
-                    stride: 1,
-                },
-                self.rows,
-                1,
-            )
-        };
+        unsafe { log_sums.write(Block::of(sums, 1)) };
     }
 
     #[inline(always)]
@@ -244,38 +264,33 @@ impl Head {
         target: Target,
         scratch: &mut Scratch,
     ) {
-        let scale = self.scale();
-        let copy = self.rows * self.padded_width();
-        let transposed = self.width * self.padded_rows();
-        let block = self.block_rows() * SCORE_STRIDE;
+        let (float, scale) = (self.float, self.scale());
+        let (packed, block) = (self.packed_words(), self.block_rows() * SCORE_STRIDE);
+        let by_query = self.rows * self.padded_width();
+        let by_key = self.width * self.padded_rows();
         let [
-            queries,
-            keys,
-            grads,
-            keys_across,
-            values_across,
-            results,
+            factors,
             weights,
             slopes,
-        ] = scratch.parts([
-            copy,
-            copy,
-            copy,
-            transposed,
-            transposed,
-            3 * copy,
-            block,
-            block,
-        ]);
-        let queries = self.copy(self.view(qkv, 0), queries);
-        let keys = self.copy(self.view(qkv, 1), keys);
-        let grads = self.copy(self.view(grad, 0), grads);
-        let keys_across = self.transpose(keys, keys_across);
-        let values_across = self.transpose(self.view(qkv, 2), values_across);
-        results.fill(0.0);
-        let (query_grads, rest) = results.split_at_mut(copy);
-        let (key_grads, value_grads) = rest.split_at_mut(copy);
-        let output = self.view(&saved[0], 0);
+            room,
+            query_grads,
+            key_grads,
+            value_grads,
+        ] = scratch.parts([7 * packed, block, block, block, by_query, by_key, by_key]);
+        let mut factors = cast_slice_mut(factors).chunks_exact_mut(packed);
+        let mut next = || factors.next().expect("there is room for seven");
+        let [queries, keys, values] = [0, 1, 2].map(|part| self.view(qkv, part));
+        let (grad, output) = (self.view(grad, 0), self.view(&saved[0], 0));
+        let queries_across = float.pack_left_transposed(queries, next());
+        let queries = float.pack_left(queries, next());
+        let keys_across = float.pack_right_transposed(keys, next());
+        let keys = float.pack_right(keys, next());
+        let values_across = float.pack_right_transposed(values, next());
+        let grads_across = float.pack_left_transposed(grad, next());
+        let grads = float.pack_left(grad, next());
+        for sums in [&mut *query_grads, key_grads, value_grads] {
+            sums.fill(0.0);
+        }
         let log_sums = saved[1].rows().at(self.first_row, self.number);
 
         for (rows, seen) in self.blocks() {
@@ -288,9 +303,7 @@ impl Head {
             {
                 let log_sum = log_sums.at(row, 0).values[0];
                 // Softmax's backward pass subtracts the weighted mean slope, which is grad · output.
-                let [grad, output] =
-                    [grads, output].map(|rows| &rows.at(row, 0).values[..self.width]);
-                let mean = sum_pairs(grad, output, |grad, output| grad * output);
+                let mean = sum_pairs(grad.row(row), output.row(row), |grad, output| grad * output);
                 self.drop_some(slopes, row, &seen);
                 for (weight, slope) in self.masked(weights, row, &seen).iter_mut().zip(slopes) {
                     *weight = exp(weight.mul_add(scale, -log_sum));
@@ -298,13 +311,20 @@ impl Head {
                 }
                 self.drop_some(weights, row, &seen);
             }
-            let (weights, slopes) = (score_rows(weights), score_rows(slopes));
-            self.add_weighted(query_grads, &rows, Left::rows(slopes), keys, &seen);
-            self.add_weighted(key_grads, &seen, Left::transposed(slopes), queries, &rows);
-            self.add_weighted(value_grads, &seen, Left::transposed(weights), grads, &rows);
+            self.add_to_queries(query_grads, (slopes, room), keys, &rows, &seen);
+            self.add_to_keys(key_grads, (slopes, room), queries_across, &rows, &seen);
+            self.add_to_keys(value_grads, (weights, room), grads_across, &rows, &seen);
         }
-        for (part, values) in results.chunks_exact(copy).enumerate() {
-            self.store(values, target, part);
+        self.store(query_grads, target, 0);
+        // The queries' sums are stored, so their room is free.
+        for (part, sums) in [(1, key_grads), (2, value_grads)] {
+            let sums = Block::of(sums, self.padded_rows()).columns(0, self.rows);
+            transpose(
+                sums.cast(),
+                cast_slice_mut(query_grads),
+                self.padded_width(),
+            );
+            self.store(query_grads, target, part);
         }
     }
 }
@@ -324,12 +344,17 @@ fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>
 }
 
 /// Runs `body` for every head on all threads. Mark it `#[inline(always)]`.
-fn for_each_head(qkv: &Dense, reach: &Reach<Flex>, body: impl Fn(&Head, &mut Scratch) + Sync) {
+fn for_each_head(
+    qkv: &Dense,
+    reach: &Reach<Flex>,
+    float: Float,
+    body: impl Fn(&Head, &mut Scratch) + Sync,
+) {
     assert_eq!(
         reach.segments.last().map(|last| last.end),
         Some(qkv.dims()[0])
     );
-    let heads = Head::all(qkv, reach);
+    let heads = Head::all(qkv, reach, float);
     heads.par_iter().with_max_len(1).for_each(|head| {
         Scratch::with(|scratch| {
             vectorized(
@@ -341,15 +366,16 @@ fn for_each_head(qkv: &Dense, reach: &Reach<Flex>, body: impl Fn(&Head, &mut Scr
 }
 
 /// Returns the output and the log-sums.
-pub fn forward(qkv: &Dense, reach: &Reach<Flex>) -> [Dense; 2] {
+pub fn forward(qkv: &Dense, reach: &Reach<Flex>, float: Float) -> [Dense; 2] {
     let [rows, columns] = qkv.dims();
     // SAFETY: the heads cover both matrices, and each writes its whole block.
     let mut results =
         [columns / 3, reach.heads].map(|width| unsafe { Dense::unwritten(rows, width) });
-    let targets = results.each_mut().map(Target::of);
+    let targets = results.each_mut().map(Dense::target);
     for_each_head(
         qkv,
         reach,
+        float,
         #[inline(always)]
         |head, scratch| head.forward(qkv, targets, scratch),
     );
@@ -357,14 +383,21 @@ pub fn forward(qkv: &Dense, reach: &Reach<Flex>) -> [Dense; 2] {
 }
 
 /// `saved` is what [`forward`] returned.
-pub fn backward(qkv: &Dense, reach: &Reach<Flex>, saved: &[Dense; 2], grad: &Dense) -> Dense {
+pub fn backward(
+    qkv: &Dense,
+    reach: &Reach<Flex>,
+    float: Float,
+    saved: &[Dense; 2],
+    grad: &Dense,
+) -> Dense {
     let [rows, columns] = qkv.dims();
     // SAFETY: the heads cover the matrix, and each writes its three whole blocks.
     let mut result = unsafe { Dense::unwritten(rows, columns) };
-    let target = Target::of(&mut result);
+    let target = result.target();
     for_each_head(
         qkv,
         reach,
+        float,
         #[inline(always)]
         |head, scratch| head.backward(qkv, saved, grad, target, scratch),
     );

@@ -1,6 +1,4 @@
-//! Flex tensors as slices, and output that several threads write at once.
-
-use std::marker::PhantomData;
+//! Flex tensors as slices.
 
 use burn::backend::Flex;
 use burn::backend::flex::FlexTensor;
@@ -8,6 +6,7 @@ use burn::tensor::{Tensor, TensorData, TensorPrimitive};
 use rayon::prelude::*;
 
 use super::simd::vectorized;
+use super::view::{Block, Rows, Target};
 
 /// Rows to a task: enough to outweigh handing it to a thread.
 pub const ROWS_PER_TASK: usize = 16;
@@ -66,6 +65,15 @@ impl Dense {
         }
     }
 
+    pub fn block(&self) -> Block<'_> {
+        Block::of(self.values(), self.dims()[1])
+    }
+
+    pub fn target(&mut self) -> Target<'_> {
+        let [_, stride] = self.dims();
+        Target::new(self.values_mut(), stride)
+    }
+
     /// Runs `body(row number, row)` on every row, on all threads. Mark it `#[inline(always)]`.
     pub fn update_rows(mut self, body: impl Fn(usize, &mut [f32]) + Sync) -> Self {
         let [_, columns] = self.dims();
@@ -81,118 +89,5 @@ impl Dense {
             )
         });
         self
-    }
-}
-
-/// Rows that begin `stride` values apart.
-#[derive(Clone, Copy)]
-pub struct Rows<'a> {
-    pub values: &'a [f32],
-    pub stride: usize,
-}
-
-impl<'a> Rows<'a> {
-    /// The same rows, seen from another corner.
-    #[inline(always)]
-    pub fn at(self, row: usize, column: usize) -> Self {
-        let values = &self.values[row * self.stride + column..];
-        Self { values, ..self }
-    }
-
-    #[inline(always)]
-    pub fn row(self, row: usize) -> &'a [f32] {
-        &self.values[row * self.stride..][..self.stride]
-    }
-}
-
-/// A matrix whose blocks are written by different threads. Blocks of columns interleave in
-/// memory, so they cannot be handed out as slices.
-#[derive(Clone, Copy)]
-pub struct Target<'a> {
-    pub start: *mut f32,
-    pub stride: usize,
-    len: usize,
-    borrow: PhantomData<&'a mut [f32]>,
-}
-
-// SAFETY: every write through a `Target` is unsafe, and its caller keeps the threads apart.
-unsafe impl Sync for Target<'_> {}
-
-impl<'a> Target<'a> {
-    pub fn new(values: &'a mut [f32], stride: usize) -> Self {
-        Self {
-            start: values.as_mut_ptr(),
-            stride,
-            len: values.len(),
-            borrow: PhantomData,
-        }
-    }
-
-    pub fn of(matrix: &'a mut Dense) -> Self {
-        let [_, stride] = matrix.dims();
-        Self::new(matrix.values_mut(), stride)
-    }
-
-    /// The same matrix, seen from another corner.
-    #[inline(always)]
-    pub fn at(self, row: usize, column: usize) -> Self {
-        let offset = row * self.stride + column;
-        assert!(offset <= self.len);
-        Self {
-            start: self.start.wrapping_add(offset),
-            len: self.len - offset,
-            ..self
-        }
-    }
-
-    #[inline(always)]
-    pub fn holds(self, rows: usize, columns: usize) -> bool {
-        (rows - 1) * self.stride + columns <= self.len
-    }
-
-    /// Copies a block from `source` to this corner.
-    ///
-    /// # Safety
-    /// No other thread touches that block meanwhile.
-    #[inline(always)]
-    pub unsafe fn write(self, source: Rows, rows: usize, columns: usize) {
-        assert!(self.holds(rows, columns));
-        for row in 0..rows {
-            let values = &source.at(row, 0).values[..columns];
-            // SAFETY: in bounds by the assertion, and ours alone by the caller's promise.
-            unsafe {
-                let start = self.start.add(row * self.stride);
-                start.copy_from_nonoverlapping(values.as_ptr(), columns);
-            }
-        }
-    }
-}
-
-/// Working space that starts on a cache line, since a vector that straddles two costs two loads.
-#[derive(Default)]
-pub struct Scratch(Vec<f32>);
-
-impl Scratch {
-    /// Parts of the given lengths. They hold whatever was last left there.
-    pub fn parts<const N: usize>(&mut self, lengths: [usize; N]) -> [&mut [f32]; N] {
-        const LINE: usize = 16;
-        let needed = lengths.iter().map(|length| length + LINE).sum::<usize>() + LINE;
-        if self.0.len() < needed {
-            self.0.resize(needed, 0.0);
-        }
-        let skip = self.0.as_ptr().align_offset(LINE * size_of::<f32>());
-        let mut rest = &mut self.0[skip.min(LINE)..];
-        lengths.map(|length| {
-            let (part, after) =
-                std::mem::take(&mut rest).split_at_mut(length.next_multiple_of(LINE));
-            rest = after;
-            &mut part[..length]
-        })
-    }
-
-    /// Lends this thread's working space. `body` must not start parallel work.
-    pub fn with<T>(body: impl FnOnce(&mut Self) -> T) -> T {
-        thread_local!(static SCRATCH: std::cell::RefCell<Scratch> = Default::default());
-        SCRATCH.with_borrow_mut(body)
     }
 }

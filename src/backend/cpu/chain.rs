@@ -5,9 +5,10 @@ use std::ops::Range;
 use burn::backend::Flex;
 use rayon::prelude::*;
 
-use super::buffer::{Dense, Rows};
+use super::buffer::Dense;
 use super::rows::add_in_order;
 use super::simd::{exp, larger, largest, sum_of, vectorized};
+use super::view::Rows;
 use crate::backend::kernels::PathSums;
 
 const CHAINS_PER_TASK: usize = 4;

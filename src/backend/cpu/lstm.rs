@@ -1,15 +1,14 @@
 //! One direction of an LSTM on one thread, with its weights laid out once for all the steps.
 
 use burn::backend::Flex;
+use bytemuck::cast_slice_mut;
 
-use super::buffer::{Dense, Rows, Scratch};
-use super::simd::{LANES, exp, vectorized};
-use super::tile::{Left, multiply_into};
-use super::transpose::{copy_padded, transpose_padded};
+use super::buffer::Dense;
+use super::gemm::{Float::F32, PANEL, Panels};
+use super::simd::{exp, vectorized};
+use super::view::{Block, Scratch};
 use crate::backend::kernels::Recurred;
 use crate::backend::timeline::step_rows;
-
-const PANEL_COLUMNS: usize = 64;
 
 #[inline(always)]
 fn sigmoid(x: f32) -> f32 {
@@ -21,55 +20,11 @@ fn tanh(x: f32) -> f32 {
     2.0 * sigmoid(2.0 * x) - 1.0
 }
 
-/// A right factor in panels that each lie together in memory.
-struct Panels<'a> {
-    values: &'a [f32],
-    depth: usize,
-    /// Of a row of a product: the factor's columns, rounded up to whole vectors.
-    stride: usize,
-}
-
-impl<'a> Panels<'a> {
-    fn room(depth: usize, columns: usize) -> usize {
-        depth * columns.next_multiple_of(LANES)
-    }
-
-    /// `fill(first column, columns, panel, its stride)` writes one panel.
-    fn new(
-        room: &'a mut [f32],
-        [depth, columns]: [usize; 2],
-        fill: impl Fn(usize, usize, &mut [f32], usize),
-    ) -> Self {
-        for (number, panel) in room.chunks_mut(depth * PANEL_COLUMNS).enumerate() {
-            let (first, stride) = (number * PANEL_COLUMNS, panel.len() / depth);
-            fill(first, PANEL_COLUMNS.min(columns - first), panel, stride);
-        }
-        Self {
-            values: room,
-            depth,
-            stride: columns.next_multiple_of(LANES),
-        }
-    }
-
-    /// `left`: `[rows, depth]`
-    fn multiply(&self, left: &[f32], output: &mut [f32]) {
-        let (depth, rows) = (self.depth, left.len() / self.depth);
-        let left = Left::rows(Rows {
-            values: left,
-            stride: depth,
-        });
-        for (number, values) in self.values.chunks(depth * PANEL_COLUMNS).enumerate() {
-            let stride = values.len() / depth;
-            let output = (&mut output[number * PANEL_COLUMNS..], self.stride);
-            multiply_into(
-                output,
-                left,
-                Rows { values, stride },
-                [rows, depth, stride],
-                false,
-            );
-        }
-    }
+/// `left`: `[rows, depth]`. The rows of `output` are `stride` long, which is whole panels.
+fn multiply(left: Block, right: Panels, (output, stride): (&mut [f32], usize)) {
+    let size = [left.height, left.width, stride / PANEL];
+    F32.kernel()
+        .multiply_into((output, stride), left.rows.cast(), right, size, false);
 }
 
 #[inline(always)]
@@ -84,25 +39,22 @@ pub fn forward(mut inputs: Dense, weight: &Dense, steps: &[usize]) -> Recurred<F
     let ([rows, all], [_, width]) = (inputs.dims(), weight.dims());
     let (mut outputs, mut cells) = (vec![0.0; rows * width], vec![0.0; rows * width]);
     Scratch::with(|scratch| {
-        let [room, carried, state] = scratch.parts([
-            Panels::room(width, all),
-            Panels::room(steps[0], all),
-            steps[0] * width,
-        ]);
-        let panels = Panels::new(room, [width, all], |first, columns, panel, stride| {
-            transpose_padded(weight.rows().at(first, 0), columns, width, panel, stride);
-        });
+        let stride = all.next_multiple_of(PANEL);
+        let [room, carried, state] =
+            scratch.parts([width * stride, steps[0] * stride, steps[0] * width]);
+        let panels = F32.pack_right_transposed(weight.block(), cast_slice_mut(room));
         carried.fill(0.0);
         state.fill(0.0);
         let mut before = None;
         for rows in step_rows(steps) {
             if let Some(start) = before.replace(rows.start) {
-                panels.multiply(&outputs[start * width..][..rows.len() * width], carried);
+                let states = Block::of(&outputs, width).part(start, rows.len());
+                multiply(states, panels, (carried, stride));
             }
             let gates = inputs.values_mut()[rows.start * all..rows.end * all].chunks_exact_mut(all);
             let outputs = outputs[rows.start * width..].chunks_exact_mut(width);
             let sequences = carried
-                .chunks_exact(panels.stride)
+                .chunks_exact(stride)
                 .zip(state.chunks_exact_mut(width));
             vectorized(
                 #[inline(always)]
@@ -154,15 +106,10 @@ pub fn backward(recurred: Recurred<Flex>, weight: &Dense, steps: &[usize], grad:
     let (mut gates, cells) = (Dense::from(recurred.gates), Dense::from(recurred.cells));
     let [all, width] = weight.dims();
     Scratch::with(|scratch| {
-        let [room, carried, cell_grads, zeros] = scratch.parts([
-            Panels::room(all, width),
-            Panels::room(steps[0], width),
-            steps[0] * width,
-            width,
-        ]);
-        let panels = Panels::new(room, [all, width], |first, columns, panel, stride| {
-            copy_padded(weight.rows().at(0, first), all, columns, panel, stride);
-        });
+        let stride = width.next_multiple_of(PANEL);
+        let [room, carried, cell_grads, zeros] =
+            scratch.parts([all * stride, steps[0] * stride, steps[0] * width, width]);
+        let panels = F32.pack_right(weight.block(), cast_slice_mut(room));
         // Going back, steps only grow, so a sequence's rows here are still 0 at its last step.
         for part in [&mut *carried, cell_grads, zeros] {
             part.fill(0.0);
@@ -170,7 +117,7 @@ pub fn backward(recurred: Recurred<Flex>, weight: &Dense, steps: &[usize], grad:
         for (step, rows) in step_rows(steps).into_iter().enumerate().rev() {
             let gates = &mut gates.values_mut()[rows.start * all..rows.end * all];
             let sequences = carried
-                .chunks_exact(panels.stride)
+                .chunks_exact(stride)
                 .zip(cell_grads.chunks_exact_mut(width));
             vectorized(
                 #[inline(always)]
@@ -191,7 +138,7 @@ pub fn backward(recurred: Recurred<Flex>, weight: &Dense, steps: &[usize], grad:
                 },
             );
             if step > 0 {
-                panels.multiply(gates, carried);
+                multiply(Block::of(gates, all), panels, (carried, stride));
             }
         }
     });

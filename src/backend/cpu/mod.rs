@@ -8,15 +8,17 @@ mod adamw;
 mod attention;
 mod buffer;
 mod chain;
+mod gemm;
 mod lstm;
 mod memory;
 mod norm;
 mod product;
 mod rows;
 mod simd;
-mod tile;
 mod transpose;
+mod view;
 
+pub use gemm::{Activation, Kernel, PackedLinear, bf16_is_faster, faulty_kernels};
 pub use memory::keep_freed_memory;
 
 use std::ops::Range;
@@ -25,16 +27,27 @@ use burn::backend::Flex;
 use burn::tensor::{Int, Tensor};
 
 use super::kernels::{Attended, PathSums, Recurred};
-use super::{AdamStep, Kernels, Matrix, Moments, Reach, portable};
+use super::{AdamStep, Kernels, Matrix, Moments, Reach};
 use crate::config::Precision;
 use buffer::Dense;
+use gemm::Float;
+
+/// Beside int8 weights, attention takes whichever of the other two precisions is faster.
+fn attention_float(qkv: &Matrix<Flex>, reach: &Reach<Flex>, precision: Precision) -> Float {
+    // A narrower head would be filled up with zeros to this width in bf16.
+    let is_wide = qkv.dims()[1] / 3 / reach.heads >= 32;
+    Float::of(precision).unwrap_or_else(|| match is_wide && bf16_is_faster() {
+        true => Float::Bf16,
+        false => Float::F32,
+    })
+}
 
 impl Kernels for Flex {
+    const PACKS_WEIGHTS: bool = true;
+
     fn product(left: Matrix<Self>, right: Matrix<Self>, precision: Precision) -> Matrix<Self> {
-        match precision {
-            Precision::F32 => product::multiply(left, right),
-            Precision::Bf16 => portable::product(left, right, precision),
-        }
+        // int8 is only for weights that were packed.
+        product::multiply(left, right, Float::of(precision).unwrap_or(Float::F32))
     }
 
     fn normalize(input: Matrix<Self>, gain: Matrix<Self>, epsilon: f32) -> Matrix<Self> {
@@ -70,20 +83,22 @@ impl Kernels for Flex {
         rows::rotate(qkv.into(), &turns.into(), direction).into()
     }
 
-    fn attend(qkv: Matrix<Self>, reach: &Reach<Self>, _: Precision) -> Attended<Self> {
-        let [output, log_sums] = attention::forward(&qkv.into(), reach).map(Dense::into);
+    fn attend(qkv: Matrix<Self>, reach: &Reach<Self>, precision: Precision) -> Attended<Self> {
+        let float = attention_float(&qkv, reach, precision);
+        let [output, log_sums] = attention::forward(&qkv.into(), reach, float).map(Dense::into);
         Attended { output, log_sums }
     }
 
     fn attend_backward(
         qkv: Matrix<Self>,
         reach: &Reach<Self>,
-        _: Precision,
+        precision: Precision,
         attended: Attended<Self>,
         grad: Matrix<Self>,
     ) -> Matrix<Self> {
         let saved = [attended.output.into(), attended.log_sums.into()];
-        attention::backward(&qkv.into(), reach, &saved, &grad.into()).into()
+        let float = attention_float(&qkv, reach, precision);
+        attention::backward(&qkv.into(), reach, float, &saved, &grad.into()).into()
     }
 
     fn scatter_rows(grad: Matrix<Self>, picked: Tensor<Self, 1, Int>, rows: usize) -> Matrix<Self> {
@@ -158,5 +173,26 @@ impl Kernels for Flex {
         adamw::update(weights.values(), buffers, grad_scale.into_scalar(), step);
         let [weights, first, second] = state.map(Dense::into);
         (weights, Moments { first, second })
+    }
+
+    fn adamw_rows(
+        table: Matrix<Self>,
+        (rows, grad): (&[usize], Matrix<Self>),
+        grad_scale: Tensor<Self, 1>,
+        moments: Moments<Self>,
+        step: AdamStep,
+    ) -> (Tensor<Self, 1>, Moments<Self>) {
+        let mut state = [moments.first, moments.second].map(Dense::from);
+        let buffers = state.each_mut().map(Dense::values_mut);
+        let (grad, scale) = ((rows, &grad.into()), grad_scale.into_scalar());
+        let table = Matrix::from(adamw::update_table(
+            &table.into(),
+            grad,
+            buffers,
+            scale,
+            step,
+        ));
+        let [first, second] = state.map(Dense::into);
+        (table.reshape([-1]), Moments { first, second })
     }
 }

@@ -4,6 +4,7 @@
 mod cache;
 #[cfg(feature = "cuda")]
 mod cuda;
+mod precision;
 #[cfg(feature = "wgpu")]
 mod wgpu;
 
@@ -141,8 +142,13 @@ impl Device {
         })
     }
 
-    pub fn is_cuda(&self) -> bool {
-        self.name.starts_with("cuda")
+    /// The CPU, with this device's threads.
+    pub fn cpu(&self) -> Self {
+        Self {
+            handle: Handle::Cpu,
+            name: "cpu".to_owned(),
+            ..self.clone()
+        }
     }
 
     pub fn run<J: Job>(&self, job: J) -> Result<J::Output> {

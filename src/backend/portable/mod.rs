@@ -23,7 +23,8 @@ pub fn product<B: Matmul, const D: usize>(
     precision: Precision,
 ) -> Tensor<B, D> {
     match precision {
-        Precision::F32 => B::matmul(left, right),
+        // int8 is only for weights that were packed.
+        Precision::F32 | Precision::Int8 => B::matmul(left, right),
         Precision::Bf16 => {
             let [left, right] = [left, right].map(|factor| factor.cast(FloatDType::BF16));
             B::matmul(left, right).cast(FloatDType::F32)

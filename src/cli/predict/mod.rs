@@ -7,7 +7,7 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::sync::mpsc;
 
-use super::flags::{DeviceFlags, ModelFlags};
+use super::flags::{DeviceFlags, ModelFlags, PrecisionFlag};
 use super::output;
 use crate::corpus::Encoding;
 use crate::error::Result;
@@ -35,6 +35,9 @@ pub struct Arguments {
     /// The files' encoding, such as latin1 [default: UTF-8, or what a byte order mark says]
     #[arg(long)]
     encoding: Option<Encoding>,
+    /// The number format of the matrix products
+    #[arg(long, default_value = "auto")]
+    precision: PrecisionFlag,
     #[command(flatten)]
     device: DeviceFlags,
 }
@@ -47,13 +50,14 @@ pub fn run(arguments: Arguments) -> Result<()> {
         format,
         input_format,
         encoding,
+        precision,
         device,
     } = arguments;
     if files.is_empty() && text.is_empty() {
         files.push("-".into());
     }
     input::check_readable(&files)?;
-    let runtime = device.runtime();
+    let runtime = precision.apply_to(device.runtime());
     let tagger = model.load(&runtime)?;
     if files.iter().any(|file| file == "-") && io::stdin().is_terminal() {
         runtime.monitor.note("Type or paste text, then Ctrl-D.");

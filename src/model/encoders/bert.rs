@@ -9,11 +9,14 @@ use serde_json::Value;
 
 use super::config::{absent_or, check};
 use super::{Architecture, HeadSource, Outline, Settings};
+use crate::backend::Activation::{Gelu, Identity};
 use crate::backend::{Fused, Matrix, ops};
 use crate::error::Result;
+use crate::model::embedding::Embedding;
 use crate::model::geometry::Attention;
-use crate::model::layers::{LayerNorm, Linear, dropout};
+use crate::model::layers::{LayerNorm, dropout};
 use crate::model::loader::Fresh;
+use crate::model::projection::Projection;
 use crate::model::{Loader, Pass};
 
 /// Fields keep their upstream names. Those left out of the file have transformers' defaults.
@@ -132,8 +135,8 @@ fn load_norm<B: Fused>(
 
 #[derive(Module, Debug)]
 pub struct Bert<B: Backend> {
+    subwords: Embedding<B>,
     /// `[entries, width]`
-    subwords: Param<Tensor<B, 2>>,
     positions: Param<Tensor<B, 2>>,
     /// Only the first is used: an example is one text, never a pair.
     text_types: Param<Tensor<B, 2>>,
@@ -145,23 +148,25 @@ pub struct Bert<B: Backend> {
 
 #[derive(Module, Debug)]
 struct Layer<B: Backend> {
-    query_key_value: Vec<Linear<B>>,
-    attention_out: Linear<B>,
+    query_key_value: Projection<B>,
+    attention_out: Projection<B>,
     attention_norm: LayerNorm<B>,
-    mlp_in: Linear<B>,
-    mlp_out: Linear<B>,
+    mlp_in: Projection<B>,
+    mlp_out: Projection<B>,
     mlp_norm: LayerNorm<B>,
 }
 
 impl<B: Fused> Bert<B> {
     pub fn load(loader: &mut Loader<B>, config: &Config, _: HeadSource) -> Result<Self> {
         let embeddings = format!("{}embeddings", loader.encoder_prefix);
-        let mut table = |name: &str, entries: usize| {
-            let name = format!("{embeddings}.{name}_embeddings.weight");
-            loader.parameter(name, [entries, config.hidden_size], Fresh::Normal(0.02))
+        let name = |table: &str| format!("{embeddings}.{table}_embeddings.weight");
+        let width = config.hidden_size;
+        let subwords = Embedding::load(loader, name("word"), [config.vocab_size, width])?;
+        let mut table = |table: &str, entries: usize| {
+            loader.parameter(name(table), [entries, width], Fresh::Normal(0.02))
         };
         Ok(Self {
-            subwords: table("word", config.vocab_size)?,
+            subwords,
             positions: table("position", config.max_position_embeddings)?,
             text_types: table("token_type", config.type_vocab_size)?,
             embedding_norm: load_norm(loader, &embeddings, config)?,
@@ -179,15 +184,20 @@ impl<B: Fused> Layer<B> {
         let prefix = loader.encoder_prefix;
         let name = |part: &str| format!("{prefix}encoder.layer.{number}.{part}");
         let (width, inner) = (config.hidden_size, config.intermediate_size);
-        let mut linear = |part: &str, shape| Linear::load(loader, &name(part), shape, true);
+        let mut linear = |parts: &[&str], shape, activation| {
+            let names = Vec::from_iter(parts.iter().map(|part| name(part)));
+            Projection::load(loader, &names, shape, true, activation)
+        };
+        let query_key_value = [
+            "attention.self.query",
+            "attention.self.key",
+            "attention.self.value",
+        ];
         Ok(Self {
-            query_key_value: ["query", "key", "value"]
-                .iter()
-                .map(|part| linear(&format!("attention.self.{part}"), [width, width]))
-                .collect::<Result<_>>()?,
-            attention_out: linear("attention.output.dense", [width, width])?,
-            mlp_in: linear("intermediate.dense", [inner, width])?,
-            mlp_out: linear("output.dense", [width, inner])?,
+            query_key_value: linear(&query_key_value, [width, width], Identity)?,
+            attention_out: linear(&["attention.output.dense"], [width, width], Identity)?,
+            mlp_in: linear(&["intermediate.dense"], [inner, width], Gelu)?,
+            mlp_out: linear(&["output.dense"], [width, inner], Identity)?,
             attention_norm: load_norm(loader, &name("attention.output"), config)?,
             mlp_norm: load_norm(loader, &name("output"), config)?,
         })
@@ -195,9 +205,13 @@ impl<B: Fused> Layer<B> {
 }
 
 impl<B: Fused> Architecture<B> for Bert<B> {
+    fn subwords(&mut self) -> &mut Embedding<B> {
+        &mut self.subwords
+    }
+
     fn embed(&self, pass: &Pass<B::Plain>) -> Matrix<B> {
         let positions = pass.positions.clone().expect("the outline asks for them");
-        let embedded = ops::pick_rows(self.subwords.val(), pass.ids.clone())
+        let embedded = self.subwords.forward(pass.ids.clone())
             + ops::pick_rows(self.positions.val(), positions.clone())
             + ops::pick_rows(self.text_types.val(), positions.zeros_like());
         let site = 3 * self.layers.len();
@@ -212,22 +226,22 @@ impl<B: Fused> Architecture<B> for Bert<B> {
     fn layer(&self, number: usize, hidden: Matrix<B>, pass: &Pass<B::Plain>) -> Matrix<B> {
         let (layer, precision) = (&self.layers[number], pass.precision);
         let drop = |rows, site| dropout(rows, self.dropout, &pass.row_seeds, 3 * number + site);
-        let parts = layer
-            .query_key_value
-            .iter()
-            .map(|part| part.forward(hidden.clone(), precision));
+        let qkv = layer.query_key_value.forward(hidden.clone(), precision);
         let reach = pass.geometries[0].reach.with_dropout(
             self.attention_dropout,
             &pass.row_seeds,
             3 * number + 2,
         );
-        let attended = ops::attention(Tensor::cat(parts.collect(), 1), reach, precision);
-        let attended = drop(layer.attention_out.forward(attended, precision), 0);
-        let hidden = layer.attention_norm.forward(attended + hidden);
+        let attended = ops::attention(qkv, reach, precision);
+        let hidden = layer
+            .attention_out
+            .add_to(hidden, attended, precision, |rows| drop(rows, 0));
+        let hidden = layer.attention_norm.forward(hidden);
 
-        let inner = ops::gelu(layer.mlp_in.forward(hidden.clone(), precision));
-        layer
-            .mlp_norm
-            .forward(drop(layer.mlp_out.forward(inner, precision), 1) + hidden)
+        let inner = layer.mlp_in.forward(hidden.clone(), precision);
+        let hidden = layer
+            .mlp_out
+            .add_to(hidden, inner, precision, |rows| drop(rows, 1));
+        layer.mlp_norm.forward(hidden)
     }
 }

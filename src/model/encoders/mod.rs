@@ -19,6 +19,7 @@ use burn::tensor::Tensor;
 use burn::tensor::backend::Backend;
 use serde_json::Value;
 
+use super::embedding::Embedding;
 use super::{Loader, Pass};
 use crate::backend::{Fused, Matrix};
 use crate::config::{Layers, Precision};
@@ -32,6 +33,8 @@ pub trait Settings: serde::de::DeserializeOwned {
 }
 
 pub trait Architecture<B: Fused> {
+    fn subwords(&mut self) -> &mut Embedding<B>;
+
     /// The first layer's input.
     fn embed(&self, pass: &Pass<B::Plain>) -> Matrix<B>;
 
@@ -130,6 +133,12 @@ macro_rules! encoders {
                         $file::$name::load(loader, &settings, head).map(Self::$name)
                     })+
                     _ => Err(config::unknown_type(&config.path, &config.file)),
+                }
+            }
+
+            pub fn parts_mut(&mut self) -> &mut dyn Architecture<B> {
+                match self {
+                    $(Self::$name(encoder) => encoder),+
                 }
             }
 

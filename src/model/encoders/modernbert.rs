@@ -1,20 +1,21 @@
 //! ModernBERT: pre-norm layers of RoPE attention, global or local, and a GeGLU block. Its
 //! `config.json` is read as transformers 4 and 5 spell it.
 
-use burn::module::{Module, Param};
-use burn::tensor::Tensor;
+use burn::module::Module;
 use burn::tensor::backend::Backend;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::config::{absent_or, check};
 use super::{Architecture, HeadSource, Outline, Settings};
+use crate::backend::Activation::{Geglu, Gelu, Identity};
 use crate::backend::{Fused, Matrix, ops};
 use crate::config::Precision;
 use crate::error::Result;
+use crate::model::embedding::Embedding;
 use crate::model::geometry::Attention;
-use crate::model::layers::{LayerNorm, Linear, dropout};
-use crate::model::loader::Fresh;
+use crate::model::layers::{LayerNorm, dropout};
+use crate::model::projection::Projection;
 use crate::model::{Loader, Pass};
 
 const GLOBAL: &str = "full_attention";
@@ -186,8 +187,7 @@ fn load_norm<B: Fused>(
 
 #[derive(Module, Debug)]
 pub struct ModernBert<B: Backend> {
-    /// `[vocabulary, width]`
-    embeddings: Param<Tensor<B, 2>>,
+    embeddings: Embedding<B>,
     embedding_norm: LayerNorm<B>,
     layers: Vec<Layer<B>>,
     final_norm: LayerNorm<B>,
@@ -200,7 +200,7 @@ impl<B: Fused> ModernBert<B> {
         let table = "model.embeddings.tok_embeddings.weight".to_owned();
         let shape = [config.vocab_size, config.hidden_size];
         Ok(Self {
-            embeddings: loader.parameter(table, shape, Fresh::Normal(0.02))?,
+            embeddings: Embedding::load(loader, table, shape)?,
             embedding_norm: load_norm(loader, "model.embeddings.norm", config)?,
             layers: (0..config.num_hidden_layers)
                 .map(|number| Layer::load(loader, number, config))
@@ -213,8 +213,12 @@ impl<B: Fused> ModernBert<B> {
 }
 
 impl<B: Fused> Architecture<B> for ModernBert<B> {
+    fn subwords(&mut self) -> &mut Embedding<B> {
+        &mut self.embeddings
+    }
+
     fn embed(&self, pass: &Pass<B::Plain>) -> Matrix<B> {
-        let embedded = ops::pick_rows(self.embeddings.val(), pass.ids.clone());
+        let embedded = self.embeddings.forward(pass.ids.clone());
         let normed = self.embedding_norm.forward(embedded);
         dropout(
             normed,
@@ -234,9 +238,7 @@ impl<B: Fused> Architecture<B> for ModernBert<B> {
 
     fn head(&self, words: Matrix<B>, precision: Precision) -> Matrix<B> {
         match &self.head {
-            Some(head) => head
-                .norm
-                .forward(ops::gelu(head.dense.forward(words, precision))),
+            Some(head) => head.norm.forward(head.dense.forward(words, precision)),
             None => words,
         }
     }
@@ -246,11 +248,11 @@ impl<B: Fused> Architecture<B> for ModernBert<B> {
 struct Layer<B: Backend> {
     /// The first layer has none, because the embeddings were just normed.
     attention_norm: Option<LayerNorm<B>>,
-    qkv: Linear<B>,
-    attention_out: Linear<B>,
+    qkv: Projection<B>,
+    attention_out: Projection<B>,
     mlp_norm: LayerNorm<B>,
-    mlp_in: Linear<B>,
-    mlp_out: Linear<B>,
+    mlp_in: Projection<B>,
+    mlp_out: Projection<B>,
     number: usize,
     is_global: bool,
     attention_dropout: f32,
@@ -266,20 +268,24 @@ impl<B: Fused> Layer<B> {
             mlp_bias,
             ..
         } = *config;
+        let linear = |loader: &mut Loader<B>, part: &str, shape, has_bias, activation| {
+            Projection::load(loader, &[name(part)], shape, has_bias, activation)
+        };
         Ok(Self {
             attention_norm: (number > 0)
                 .then(|| load_norm(loader, &name("attn_norm"), config))
                 .transpose()?,
-            qkv: Linear::load(
+            qkv: linear(
                 loader,
-                &name("attn.Wqkv"),
+                "attn.Wqkv",
                 [3 * width, width],
                 attention_bias,
+                Identity,
             )?,
-            attention_out: Linear::load(loader, &name("attn.Wo"), [width, width], attention_bias)?,
+            attention_out: linear(loader, "attn.Wo", [width, width], attention_bias, Identity)?,
             mlp_norm: load_norm(loader, &name("mlp_norm"), config)?,
-            mlp_in: Linear::load(loader, &name("mlp.Wi"), [2 * inner, width], mlp_bias)?,
-            mlp_out: Linear::load(loader, &name("mlp.Wo"), [width, inner], mlp_bias)?,
+            mlp_in: linear(loader, "mlp.Wi", [2 * inner, width], mlp_bias, Geglu)?,
+            mlp_out: linear(loader, "mlp.Wo", [width, inner], mlp_bias, Identity)?,
             number,
             is_global: config.is_global(number),
             attention_dropout: config.attention_dropout,
@@ -300,23 +306,24 @@ impl<B: Fused> Layer<B> {
         let reach = geometry
             .reach
             .with_dropout(self.attention_dropout, seeds, site + 1);
-        let attended = self
+        let attended = ops::attention(qkv, reach, precision);
+        let hidden = self
             .attention_out
-            .forward(ops::attention(qkv, reach, precision), precision);
-        // The new tensor is on the left because it is not shared, so the sum can overwrite it.
-        let hidden = dropout(attended, self.attention_dropout, seeds, site + 2) + hidden;
+            .add_to(hidden, attended, precision, |rows| {
+                dropout(rows, self.attention_dropout, seeds, site + 2)
+            });
 
         let normed = self.mlp_norm.forward(hidden.clone());
-        let gated = ops::geglu(self.mlp_in.forward(normed, precision));
+        let gated = self.mlp_in.forward(normed, precision);
         let gated = dropout(gated, self.mlp_dropout, seeds, site);
-        self.mlp_out.forward(gated, precision) + hidden
+        self.mlp_out.add_to(hidden, gated, precision, |rows| rows)
     }
 }
 
 /// The dense layer that ModernBERT has before any classifier, pretrained with its masked-word head.
 #[derive(Module, Debug)]
 struct PredictionHead<B: Backend> {
-    dense: Linear<B>,
+    dense: Projection<B>,
     norm: LayerNorm<B>,
 }
 
@@ -327,9 +334,9 @@ impl<B: Fused> PredictionHead<B> {
             HeadSource::FilesOr(seed) if !loader.has_any("head.") => loader.fresh_seed = Some(seed),
             _ => {}
         }
-        let shape = [config.hidden_size; 2];
+        let (name, shape) = (["head.dense".to_owned()], [config.hidden_size; 2]);
         Ok(Some(Self {
-            dense: Linear::load(loader, "head.dense", shape, config.classifier_bias)?,
+            dense: Projection::load(loader, &name, shape, config.classifier_bias, Gelu)?,
             norm: load_norm(loader, "head.norm", config)?,
         }))
     }

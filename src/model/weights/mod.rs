@@ -11,7 +11,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 use positioned_io::ReadAt;
 use rayon::prelude::*;
@@ -25,10 +27,12 @@ const VALUES_PER_READ: usize = 1 << 16;
 const SIGNATURE_BYTES: u64 = 32;
 
 /// A safetensors file, or a state dictionary that `torch.save` wrote.
+/// It stays open, so it can still be read after it is replaced or deleted.
+#[derive(Clone)]
 pub struct WeightFile {
     path: PathBuf,
-    file: File,
-    contents: Contents,
+    file: Arc<File>,
+    contents: Arc<Contents>,
 }
 
 #[derive(Default)]
@@ -105,8 +109,8 @@ impl WeightFile {
         contents.unwrap_names();
         Ok(Self {
             path: path.to_owned(),
-            file,
-            contents,
+            file: Arc::new(file),
+            contents: Arc::new(contents),
         })
     }
 
@@ -131,8 +135,12 @@ impl WeightFile {
         Some(self.contents.metadata.get(key)?)
     }
 
-    /// A tensor that must be there, with this shape, and finite. Returns it in row order.
-    pub fn read(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+    /// Fails as [`Self::read`] would for a tensor that is missing or has another shape.
+    pub fn check(&self, name: &str, shape: &[usize]) -> Result<()> {
+        self.stored(name, shape).map(|_| ())
+    }
+
+    fn stored(&self, name: &str, shape: &[usize]) -> Result<&Stored> {
         let Some(stored) = self.contents.tensors.get(name) else {
             return Err(self.misfit(format!("has no `{name}`")));
         };
@@ -140,13 +148,36 @@ impl WeightFile {
             let found = &stored.shape;
             return Err(self.misfit(format!("has `{name}` of shape {found:?}, not {shape:?}")));
         }
+        Ok(stored)
+    }
+
+    /// A tensor that must be there, with this shape, and finite. Returns it in row order.
+    pub fn read(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+        self.read_chunks(name, shape, |values, read| read(values))
+    }
+
+    /// As [`Self::read`], without ever holding the whole tensor in f32.
+    pub fn read_as_bf16(&self, name: &str, shape: &[usize]) -> Result<Vec<bf16>> {
+        self.read_chunks(name, shape, |rounded, read| {
+            let mut values = vec![0.0; rounded.len()];
+            read(&mut values)?;
+            rounded.convert_from_f32_slice(&values);
+            Ok(())
+        })
+    }
+
+    /// `fill` is given each chunk of the result, and a function that reads that chunk's values.
+    fn read_chunks<T: Clone + Default + Send>(
+        &self,
+        name: &str,
+        shape: &[usize],
+        fill: impl Fn(&mut [T], &dyn Fn(&mut [f32]) -> Result<()>) -> Result<()> + Sync,
+    ) -> Result<Vec<T>> {
+        let stored = self.stored(name, shape)?;
         let read_run = |skip, values: &mut [f32]| self.read_run(name, stored, skip, values);
         let mut span = vec![0.0; stored.scattered.as_ref().map_or(0, |view| view.span)];
         read_run(0, &mut span)?;
-        let mut values = vec![0.0; shape.iter().product()];
-        let chunks = values.par_chunks_mut(VALUES_PER_READ).enumerate();
-        chunks.try_for_each(|(chunk, values)| {
-            let skip = chunk * VALUES_PER_READ;
+        let read = |skip: usize, values: &mut [f32]| {
             match &stored.scattered {
                 None => read_run(skip, values)?,
                 Some(view) => {
@@ -165,6 +196,13 @@ impl WeightFile {
                 &self.path,
                 format!("`{name}` holds NaN or infinity"),
             ))
+        };
+        // Cleared on all threads, since on one that takes as long as the reading.
+        let mut values: Vec<T> =
+            rayon::iter::repeat_n(T::default(), shape.iter().product()).collect();
+        let chunks = values.par_chunks_mut(VALUES_PER_READ).enumerate();
+        chunks.try_for_each(|(chunk, values)| {
+            fill(values, &|values| read(chunk * VALUES_PER_READ, values))
         })?;
         Ok(values)
     }

@@ -1,19 +1,15 @@
-use burn::backend::Flex;
 use rand::RngExt;
 
 use super::*;
 use crate::backend::{Device, DeviceChoice};
+use crate::config::Precision;
 use crate::seed::Seed;
 use crate::testing::Tiny;
 
 fn tagger(head: &str, changes: &[&str]) -> Tagger {
     let tiny = Tiny::new(head, changes);
-    let network = Box::new(tiny.network::<Flex>(&Default::default()));
-    Tagger {
-        blueprint: tiny.blueprint,
-        network,
-        device: Device::open(DeviceChoice::Cpu, None).unwrap(),
-    }
+    let device = Device::open(DeviceChoice::Cpu, None).unwrap();
+    Tagger::new(&tiny.files, tiny.blueprint, &device, Precision::F32).unwrap()
 }
 
 fn tag(tagger: &Tagger, texts: &[&str]) -> Vec<TaggedSentence> {

@@ -7,14 +7,15 @@ use burn::module::AutodiffModule;
 use burn::optim::Optimizer;
 use burn::train::TrainStep;
 
-use crate::backend::testing::{assert_close, largest, on_every_backend, tolerance};
-use crate::backend::{Kernels, bucket, to_host};
-use crate::config::Precision;
+use crate::backend::testing::{assert_close, largest, on_every_backend, relative_error, tolerance};
+use crate::backend::{Kernels, bucket, indices, to_host};
+use crate::config::{Precision, TrainPrecision};
 use crate::corpus::Corpus;
 use crate::model::Feed;
 use crate::testing::{Tiny, corpus, fixture_corpus};
 use crate::train::optimizer::Descent;
 use crate::train::plan::Plan;
+use crate::train::sparse::rows_of;
 
 on_every_backend!(every_gradient_matches_pytorch);
 
@@ -27,8 +28,16 @@ fn plan(tiny: &Tiny, corpus: &Corpus) -> Plan {
         &tiny.blueprint,
         &Vec::from_iter(&corpus.documents),
         None,
+        precision_of(tiny),
     )
     .unwrap()
+}
+
+fn precision_of(tiny: &Tiny) -> Precision {
+    match tiny.config.train.precision {
+        TrainPrecision::Bf16 => Precision::Bf16,
+        _ => Precision::F32,
+    }
 }
 
 fn first_step<B: Kernels>(tiny: &Tiny, corpus: &Corpus, device: &B::Device) -> Outcome {
@@ -39,7 +48,14 @@ fn first_step<B: Kernels>(tiny: &Tiny, corpus: &Corpus, device: &B::Device) -> O
     let grads = network.valid().parameters().into_iter().map(|parameter| {
         let grad = match parameter.tensor.shape.len() {
             1 => output.grads.get::<B, 1>(parameter.id).map(to_host),
-            _ => output.grads.get::<B, 2>(parameter.id).map(to_host),
+            _ => output.grads.get::<B, 2>(parameter.id).map(|grad| {
+                to_host(match rows_of::<B>(&output.grads, parameter.id) {
+                    Some(rows) => {
+                        B::scatter_rows(grad, indices(rows, device), parameter.tensor.shape[0])
+                    }
+                    None => grad,
+                })
+            }),
         };
         (
             parameter.tensor.name,
@@ -97,6 +113,24 @@ fn every_gradient_matches_pytorch<B: Kernels>(device: &B::Device) {
                 assert_close(&name, &grad, &expected, tolerance * scale);
             }
         }
+    }
+}
+
+#[test]
+fn in_bf16_every_gradient_is_near_pytorchs_in_f32() {
+    for name in Tiny::ALL {
+        let (tiny, device) = (
+            Tiny::new(name, &["train.precision=bf16"]),
+            Default::default(),
+        );
+        let mut found = first_step::<Flex>(&tiny, &fixture_corpus(), &device);
+        found.retain(|name, _| name != "loss" && !name.ends_with("key.bias"));
+        let errors = found.into_iter().map(|(name, (shape, grad))| {
+            let expected = tiny.expected().read(&format!("grad.{name}"), &shape);
+            relative_error(&grad, &expected.unwrap())
+        });
+        let worst = errors.fold(0.0, f32::max);
+        assert!((1e-3..0.15).contains(&worst), "{name}: {worst}");
     }
 }
 

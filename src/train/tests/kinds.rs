@@ -10,7 +10,7 @@ use burn::tensor::Tensor;
 use burn::train::TrainStep;
 use tempfile::tempdir;
 
-use super::runs::{cpu, repeatable, stop_after, stop_when};
+use super::runs::{cpu, load, repeatable, stop_after, stop_when};
 use crate::backend::testing::{assert_close, on_every_backend, random};
 use crate::backend::{Kernels, to_host};
 use crate::config::{Config, Layer};
@@ -18,7 +18,6 @@ use crate::error::{ErrorKind, Result};
 use crate::model::{Loader, Network, Start, WeightFile};
 use crate::monitor::{Event, Monitor};
 use crate::seed::Seed;
-use crate::tagger::Tagger;
 use crate::testing::{corpus, fixture, fixture_corpus};
 use crate::train::plan::Plan;
 use crate::train::{Data, Record, Run, RunFolder, train};
@@ -108,8 +107,7 @@ fn every_kind_learns_and_its_folder_needs_no_other_file() {
                 .count(),
             0
         );
-        let tagger =
-            Tagger::load(folder.path().to_str().unwrap(), &cpu(1), &Monitor::silent()).unwrap();
+        let tagger = load(folder.path());
         let unseen = corpus(&format!(
             "Ξ || {} || {}",
             "z".repeat(9000),
@@ -202,6 +200,7 @@ fn prepared(config: &Config, folder: &Path) -> Run {
         config,
         data,
         RunFolder::claim(folder, false).unwrap(),
+        &cpu(1),
         &Monitor::silent(),
     )
     .unwrap()
@@ -227,10 +226,16 @@ fn the_bilstm_crfs_gradient_is_the_slope_of_its_loss<B: Kernels>(device: &B::Dev
         ),
         folder.path(),
     );
-    let step = Plan::new(&run.config, &run.blueprint, &run.documents(), None)
-        .unwrap()
-        .steps
-        .swap_remove(0);
+    let step = Plan::new(
+        &run.config,
+        &run.blueprint,
+        &run.documents(),
+        None,
+        run.precision,
+    )
+    .unwrap()
+    .steps
+    .swap_remove(0);
     let network = fresh::<B>(&run, device);
     let grads = network.step(step.clone()).grads;
     for (at, parameter) in network.valid().parameters().into_iter().enumerate() {

@@ -9,7 +9,7 @@ use tempfile::tempdir;
 
 use crate::backend::testing::assert_close;
 use crate::backend::{Device, DeviceChoice};
-use crate::config::Config;
+use crate::config::{Config, Precision, TrainPrecision};
 use crate::corpus::Corpus;
 use crate::error::{ErrorKind, Result};
 use crate::hub::WEIGHTS;
@@ -38,6 +38,11 @@ fn data() -> Data {
 
 pub(super) fn cpu(threads: usize) -> Device {
     Device::open(DeviceChoice::Cpu, threads.try_into().ok()).unwrap()
+}
+
+pub(super) fn load(folder: &Path) -> Tagger {
+    let folder = folder.to_str().unwrap();
+    Tagger::load(folder, &cpu(1), Some(Precision::F32), &Monitor::silent()).unwrap()
 }
 
 fn run_with(
@@ -193,9 +198,14 @@ fn five_steps_of_sgd_match_pytorch() {
 
 #[test]
 fn a_seed_gives_one_run_whatever_the_threads_and_wherever_it_is_stopped() {
-    for head in Tiny::HEADS {
+    for (head, precision) in [
+        ("softmax", "train.precision=f32"),
+        ("crf", "train.precision=f32"),
+        ("bert", "train.precision=bf16"),
+    ] {
+        let settings = [&SMALL_STEPS[..], &[precision]].concat();
         let (tiny, straight, broken) = (
-            Tiny::new(head, &SMALL_STEPS),
+            Tiny::new(head, &settings),
             tempdir().unwrap(),
             tempdir().unwrap(),
         );
@@ -217,13 +227,59 @@ fn a_seed_gives_one_run_whatever_the_threads_and_wherever_it_is_stopped() {
         let resumed = run_with(&tiny, data(), broken.path(), &cpu(3), &Monitor::silent()).unwrap();
         assert_eq!(repeatable(&resumed), repeatable(&expected));
 
-        let reseeded = Tiny::new(head, &[&SMALL_STEPS[..], &["seed=22"]].concat());
+        let reseeded = Tiny::new(head, &[&settings[..], &["seed=22"]].concat());
         let other = run(&reseeded, data(), tempdir().unwrap().path()).unwrap();
         assert_ne!(
             repeatable(&other)["weights_sha256"],
             repeatable(&expected)["weights_sha256"]
         );
     }
+}
+
+#[test]
+fn auto_goes_on_in_the_precision_that_a_run_named_and_another_is_refused() {
+    let (folder, named) = (tempdir().unwrap(), |precision| {
+        Tiny::new("softmax", &[precision])
+    });
+    let bf16 = named("train.precision=bf16");
+    run_with(&bf16, data(), folder.path(), &cpu(1), &stop_after(2)).unwrap_err();
+    let refusal = run(&named("train.precision=f32"), data(), folder.path()).unwrap_err();
+    assert!(refusal.to_string().contains("train.precision was"));
+    let resumed = run(&named("train.precision=auto"), data(), folder.path()).unwrap();
+    let unbroken = run(&bf16, data(), tempdir().unwrap().path()).unwrap();
+    assert_eq!(repeatable(&resumed), repeatable(&unbroken));
+}
+
+/// The checkpoint is made to say what one from a CPU with fast bf16 would.
+#[test]
+fn a_run_moves_to_a_cpu_that_chooses_another_precision_and_records_both() {
+    let (bf16, folder) = (
+        Tiny::new("softmax", &["train.precision=bf16"]),
+        tempdir().unwrap(),
+    );
+    run_with(&bf16, data(), folder.path(), &cpu(1), &stop_after(2)).unwrap_err();
+    let path = folder.path().join("checkpoint.safetensors");
+    let mut bytes = fs::read(&path).unwrap();
+    let setting = br#"precision\":\"bf16"#;
+    let end = bytes
+        .windows(setting.len())
+        .position(|it| it == setting)
+        .unwrap()
+        + setting.len();
+    bytes[end - 4..end].copy_from_slice(b"auto");
+    fs::write(&path, bytes).unwrap();
+
+    let record = run(&Tiny::new("softmax", &[]), data(), folder.path()).unwrap();
+    assert_eq!(
+        record.identity().config.train.precision,
+        TrainPrecision::Auto
+    );
+    let used = record.precision.unwrap();
+    assert_eq!(
+        Vec::from_iter(used.training),
+        [Precision::F32, Precision::Bf16]
+    );
+    assert_eq!(used.scores, Precision::F32);
 }
 
 #[test]
@@ -287,8 +343,7 @@ fn the_best_epoch_is_kept_and_reloads_to_the_score_that_training_reported() {
                     .all(|other| other.overall.f1 <= kept.overall.f1)
         );
 
-        let tagger =
-            Tagger::load(folder.path().to_str().unwrap(), &cpu(1), &Monitor::silent()).unwrap();
+        let tagger = load(folder.path());
         let predicted = tagger.tag(&dev.documents, &Monitor::silent()).unwrap();
         assert_eq!(&score_corpus(&dev, &predicted, Rule::Conlleval), kept);
         assert_eq!(record.dev.as_ref(), Some(kept));
@@ -339,8 +394,7 @@ fn a_loss_that_is_not_finite_stops_the_run_and_spares_the_best_model() {
     assert_eq!(error.kind(), ErrorKind::Diverged);
     assert!(error.to_string().contains("is intact in"), "{error}");
     assert!(folder.path().join(WEIGHTS).exists() && !folder.path().join("run.json").exists());
-    let tagger =
-        Tagger::load(folder.path().to_str().unwrap(), &cpu(1), &Monitor::silent()).unwrap();
+    let tagger = load(folder.path());
     assert_eq!(
         tagger
             .tag(&corpus("Oslo won").documents, &Monitor::silent())
@@ -393,8 +447,7 @@ fn a_type_only_in_dev_is_reported_and_missed_unless_dev_is_trained_on() {
         folder.path(),
     )
     .unwrap();
-    let tagger =
-        Tagger::load(folder.path().to_str().unwrap(), &cpu(1), &Monitor::silent()).unwrap();
+    let tagger = load(folder.path());
     assert_eq!(
         (record.dev, Vec::from_iter(tagger.types())),
         (None, vec!["DRUG", "PER"])

@@ -1,0 +1,59 @@
+//! Which precisions a device has, and which of them are fast on it.
+
+use super::{Device, Handle};
+use crate::backend::cpu::{Kernel, bf16_is_faster, faulty_kernels};
+use crate::config::Precision;
+use crate::error::{Error, ErrorKind, Result};
+use crate::monitor::Monitor;
+
+/// In a narrower encoder, rounding the factors to bf16 costs about what the products save.
+const LEAST_BF16_WIDTH: usize = 256;
+
+impl Device {
+    fn is_cpu(&self) -> bool {
+        matches!(self.handle, Handle::Cpu)
+    }
+
+    pub fn check_precision(&self, precision: Precision) -> Result<()> {
+        let needs = match precision {
+            Precision::Bf16 if !self.is_cpu() && !self.name.starts_with("cuda") => "cpu or cuda",
+            Precision::Int8 if !self.is_cpu() => "cpu",
+            _ => return Ok(()),
+        };
+        let message = format!("{precision} needs the device {needs}, not {self}");
+        Err(Error::new(ErrorKind::Settings, message)
+            .with_hint("choose another device, or the precision auto"))
+    }
+
+    /// bf16 if it is faster here for an encoder of this width, and otherwise f32.
+    pub fn faster_float(&self, encoder_width: usize) -> Precision {
+        match self.is_cpu() && encoder_width >= LEAST_BF16_WIDTH && bf16_is_faster() {
+            true => Precision::Bf16,
+            false => Precision::F32,
+        }
+    }
+
+    pub fn has_fast_int8(&self) -> bool {
+        self.is_cpu() && !Kernel::best(Precision::Int8).is_plain()
+    }
+
+    /// Says that `precision` is in use, with any `reason`, and on a CPU with which instructions.
+    pub fn announce(&self, precision: Precision, reason: &str, monitor: &Monitor) {
+        if !self.is_cpu() {
+            return monitor.note(format!("Precision: {precision}{reason}"));
+        }
+        let kernel = Kernel::best(precision);
+        monitor.note(format!("Precision: {precision} ({}){reason}", kernel.name));
+        let faulty = faulty_kernels(precision);
+        for name in &faulty {
+            monitor.warn(format!(
+                "the {name} loop for {precision} gave a wrong product on this processor, so it is not used"
+            ));
+        }
+        if kernel.is_plain() && faulty.is_empty() && precision != Precision::F32 {
+            monitor.warn(format!(
+                "this processor has no instructions that burn-ner uses for {precision}, so f32 would be faster"
+            ));
+        }
+    }
+}
