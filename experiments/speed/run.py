@@ -89,8 +89,9 @@ class Benchmark:
         texts = [" ".join(word for word, _ in sentence) for [sentence] in sentences]
         results = {}
         for precision in ["int8", "bf16", "f32"] if has_fast_bf16 else ["int8", "f32"]:
-            # The peers take each word's best tag.
-            result = run.tag(self.model, data, "model.decode=argmax", precision=precision)
+            # The peers read whole documents, and take each word's best tag.
+            settings = ["context.mode=document", "model.decode=argmax"]
+            result = run.tag(self.model, data, *settings, precision=precision)
             result.latency = run.latency(self.model, texts, precision)
             results[f"burn-ner, {precision}"] = result
 
@@ -192,7 +193,7 @@ def main() -> None:
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:
-        programs = Programs(args.binary or build(), Path(scratch), args.threads)
+        programs = Programs((args.binary or build()).resolve(), Path(scratch), args.threads)
         benchmark = Benchmark(programs, args)
         rates = programs.peer_figures("matrix_rate", args.model)[1]
         print("Matrix products, GFLOP/s:", ", ".join(f"{k} {v:.0f}" for k, v in rates.items()))
