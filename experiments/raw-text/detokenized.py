@@ -51,7 +51,7 @@ def main() -> None:
     join = TreebankWordDetokenizer().detokenize
     texts = ["\n".join(join(line["tokens"]) for line in document) for document in documents]
     lines = "".join(json.dumps({"text": text}) + "\n" for text in texts)
-    results = run("predict", "--model", args.model, given=lines).splitlines()
+    results = run("predict", "--precision=f32", "--model", args.model, given=lines).splitlines()
 
     correct = total = 0
     for document, text, result in zip(documents, texts, results, strict=True):

@@ -118,7 +118,7 @@ def time_tagging(
 ) -> dict[str, Any]:
     """The speed on the data, or on as much as it has the patience for; then on lone sentences."""
     examples = encode(args, tags)
-    best_tags(examples[0][0][:32])
+    best_tags(examples[0][0])
     predicted: list[str] = []
     start = time.perf_counter()
     for ids, labels in examples:

@@ -183,7 +183,7 @@ impl Checker<'_> {
         let now = self.model_identity(&trial)?.for_run(config, data);
         let (record, work) = (folder.record(&trial)?, folder.work(&trial));
         let before = match &record {
-            Some(record) => Some(record.run.identity().clone()),
+            Some(record) => Some(record.run.identity_as_trained()),
             None if self.depth == Depth::Records => None,
             None => RunFolder::saved_identity(&work)?,
         };

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::monitor::Monitor;
 
 /// What int8 is calibrated on: a little of each kind of token that running text has. It is the same
-/// for every model, so that a model's int8 weights follow from its folder alone.
+/// for every model, so that a model from anywhere can be loaded in int8 with no data.
 pub(super) const CALIBRATION_TEXT: &str = "\
     Mira Okafor of the Harbour Trust flew to Oslo on 4 May , and said ( in French ) that prices rose \
     3.5 percent . Analysts were not surprised : the club had lost 2-1 to Lisbon , its worst result \

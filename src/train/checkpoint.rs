@@ -56,7 +56,7 @@ struct State {
 }
 
 pub struct Checkpoint {
-    pub identity: Identity,
+    identity: Identity,
     pub progress: Progress,
     /// The network's parameters, and the optimizer's moments.
     pub tensors: WeightFile,
@@ -78,6 +78,11 @@ impl Checkpoint {
             })
         };
         path.is_file().then(open).transpose()
+    }
+
+    /// What a later run's identity is compared with.
+    pub fn identity_as_trained(&self) -> Identity {
+        self.identity.as_trained(&self.progress.precisions)
     }
 
     pub fn write<B: Backend>(

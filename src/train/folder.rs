@@ -137,8 +137,11 @@ impl RunFolder {
     /// That of the run in `path`, once it has saved any work.
     pub fn saved_identity(path: &Path) -> Result<Option<Identity>> {
         match Self::saved_record(path)? {
-            Some(record) => Ok(Some(record.identity().clone())),
-            None => Ok(Checkpoint::open(&path.join(CHECKPOINT))?.map(|saved| saved.identity)),
+            Some(record) => Ok(Some(record.identity_as_trained())),
+            None => {
+                Ok(Checkpoint::open(&path.join(CHECKPOINT))?
+                    .map(|saved| saved.identity_as_trained()))
+            }
         }
     }
 

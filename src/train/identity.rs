@@ -1,13 +1,13 @@
 //! What makes two runs the same run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::Data;
-use crate::config::{Config, TrainPrecision, flatten};
+use crate::config::{Config, Precision, TrainPrecision, flatten};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::hub::{CONFIG, ModelFiles};
@@ -113,6 +113,19 @@ impl Identity {
             data,
             ..self.clone()
         }
+    }
+
+    /// With `auto` replaced by the precision that was `used`, if there was only one. A run that
+    /// chose f32 is the same as one that named it.
+    pub(super) fn as_trained(&self, used: &BTreeSet<Precision>) -> Self {
+        let mut identity = self.clone();
+        let precision = &mut identity.config.train.precision;
+        *precision = match (*precision, &Vec::from_iter(used)[..]) {
+            (TrainPrecision::Auto, [Precision::F32]) => TrainPrecision::F32,
+            (TrainPrecision::Auto, [Precision::Bf16]) => TrainPrecision::Bf16,
+            (named, _) => named,
+        };
+        identity
     }
 
     pub fn data_hash(&self, split: &str) -> Option<&str> {

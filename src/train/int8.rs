@@ -60,12 +60,18 @@ fn compare(run: &Run, tagger: &Tagger) -> Result<Int8Check> {
     Ok(check)
 }
 
-/// Dev comes first, since a model is surer of the text that it was trained on. Test is never used.
+/// A model is surer of the text that it was trained on, so that is used only to make up for a small
+/// dev set. Test is never used.
 fn sample(run: &Run) -> Vec<Words<'_>> {
-    let dev = run.data.held_out_dev(&run.config).into_iter();
-    let dev = dev.flat_map(|corpus| &corpus.documents).collect();
+    let dev = run.data.held_out_dev(&run.config);
+    let entities: usize = dev
+        .iter()
+        .flat_map(|dev| dev.entity_counts().into_values())
+        .sum();
+    let training = (entities < 2 * LEAST_ENTITIES).then(|| run.documents());
+    let dev = dev.map(|dev| Vec::from_iter(&dev.documents));
     let (mut sample, mut words) = (Vec::new(), 0);
-    for documents in [dev, run.documents()] {
+    for documents in dev.into_iter().chain(training) {
         let documents = words_of(documents);
         // Neighbouring documents are alike, so these are spread over the whole corpus.
         let total: usize = documents.iter().flatten().map(Vec::len).sum();

@@ -125,7 +125,8 @@ impl Job for Training {
             .map(|saved| saved.progress)
             .unwrap_or_default();
         let steps = plan.steps.len();
-        if progress.steps_done < steps || progress.precisions.is_empty() {
+        // An older checkpoint lists none. Its settings name the one that it has had.
+        if progress.precisions.is_empty() {
             progress.precisions.insert(run.precision);
         }
         monitor.note(match progress.steps_done {

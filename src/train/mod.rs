@@ -65,7 +65,7 @@ pub fn train(
     let run = Arc::new(Run::prepare(config, data, folder, device, monitor)?);
     if let Some(record) = RunFolder::saved_record(run.folder.path())? {
         record
-            .identity()
+            .identity_as_trained()
             .check_same(&run.identity, run.folder.path())?;
         monitor.note("This run had already finished.");
         run.folder.remove_working_files()?;
@@ -74,7 +74,7 @@ pub fn train(
     let checkpoint = Checkpoint::open(&run.folder.checkpoint())?;
     if let Some(checkpoint) = &checkpoint {
         checkpoint
-            .identity
+            .identity_as_trained()
             .check_same(&run.identity, run.folder.path())?;
     }
     run.folder.save_settings(&run.config)?;

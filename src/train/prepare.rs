@@ -28,9 +28,10 @@ impl Run {
         let mut config = config.clone();
         // A run that began in a named precision keeps it, even if the default has changed since.
         if config.train.precision == TrainPrecision::Auto
-            && let Some(saved) = RunFolder::saved_identity(folder.path())?
+            && RunFolder::saved_identity(folder.path())?.is_some()
+            && let Some(saved) = RunFolder::saved_config(folder.path())?
         {
-            config.train.precision = saved.config.train.precision;
+            config.train.precision = saved.train.precision;
         }
         check_device(&config, device)?;
         let precision = match (config.train.precision, blueprint.design.outline()) {

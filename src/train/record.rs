@@ -114,4 +114,12 @@ impl Record {
     pub fn identity(&self) -> &Identity {
         &self.identity
     }
+
+    /// What a later run's identity is compared with.
+    pub fn identity_as_trained(&self) -> Identity {
+        match &self.precision {
+            Some(used) => self.identity.as_trained(&used.training),
+            None => self.identity.clone(),
+        }
+    }
 }

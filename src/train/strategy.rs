@@ -157,6 +157,7 @@ impl<B: Kernels> Loop<'_, B> {
             losses.push(output.item.0?);
             self.learner.optimizer_step(output.grads);
             self.progress.steps_done += 1;
+            self.progress.precisions.insert(self.run.precision);
 
             let stop = monitor.check_stop();
             let is_last = self.progress.steps_done == end;

@@ -250,6 +250,18 @@ fn auto_goes_on_in_the_precision_that_a_run_named_and_another_is_refused() {
     assert_eq!(repeatable(&resumed), repeatable(&unbroken));
 }
 
+#[test]
+fn a_run_may_go_on_under_the_name_of_the_precision_that_auto_chose() {
+    let (folder, auto) = (tempdir().unwrap(), Tiny::new("softmax", &[]));
+    run_with(&auto, data(), folder.path(), &cpu(1), &stop_after(2)).unwrap_err();
+    let named = |precision| run(&Tiny::new("softmax", &[precision]), data(), folder.path());
+    assert_eq!(
+        named("train.precision=bf16").unwrap_err().kind(),
+        ErrorKind::Run
+    );
+    assert_eq!(named("train.precision=f32").unwrap().steps, 5);
+}
+
 /// The checkpoint is made to say what one from a CPU with fast bf16 would.
 #[test]
 fn a_run_moves_to_a_cpu_that_chooses_another_precision_and_records_both() {
@@ -268,6 +280,9 @@ fn a_run_moves_to_a_cpu_that_chooses_another_precision_and_records_both() {
         + setting.len();
     bytes[end - 4..end].copy_from_slice(b"auto");
     fs::write(&path, bytes).unwrap();
+    let path = folder.path().join("unfinished.json");
+    let settings = fs::read_to_string(&path).unwrap();
+    fs::write(&path, settings.replace("bf16", "auto")).unwrap();
 
     let record = run(&Tiny::new("softmax", &[]), data(), folder.path()).unwrap();
     assert_eq!(
