@@ -20,22 +20,20 @@ pub struct Blueprint {
 impl Blueprint {
     /// The caller adds any word vectors and lexicon.
     pub fn new(manifest: Manifest, tags: TagSet, encoder: Option<&ModelFiles>) -> Result<Self> {
-        let read = |files: &ModelFiles| {
-            let config = EncoderConfig::read(&files.path(CONFIG))?;
-            let subworder = Subworder::load(files, manifest.model.leading_space)?;
-            let size = config.outline.vocab_size;
-            if subworder.id_count() > size {
-                let path = files.path(&files.tokenizer_files()?[0]);
-                let message = format!(
-                    "{} has more tokens than the encoder's {size}",
-                    path.display()
-                );
-                return Err(Error::new(ErrorKind::Model, message)
-                    .with_hint("the tokenizer and the weights must come from the same model"));
-            }
-            Ok((config, subworder))
-        };
-        let (encoder, subworder) = encoder.map(read).transpose()?.unzip();
+        let mut blueprint = Self::without_tokenizer(manifest, tags, encoder)?;
+        if let Some(files) = encoder {
+            blueprint.subworder = blueprint.read_tokenizer(files)?;
+        }
+        Ok(blueprint)
+    }
+
+    pub(super) fn without_tokenizer(
+        manifest: Manifest,
+        tags: TagSet,
+        encoder: Option<&ModelFiles>,
+    ) -> Result<Self> {
+        let read = |files: &ModelFiles| EncoderConfig::read(&files.path(CONFIG));
+        let encoder = encoder.map(read).transpose()?;
         let model = manifest.model.clone();
         let design = Design {
             model,
@@ -47,8 +45,27 @@ impl Blueprint {
         Ok(Self {
             manifest,
             design,
-            subworder,
+            subworder: None,
         })
+    }
+
+    /// `None` for a model that has no encoder.
+    pub(super) fn read_tokenizer(&self, files: &ModelFiles) -> Result<Option<Subworder>> {
+        let Some(outline) = self.design.outline() else {
+            return Ok(None);
+        };
+        let subworder = Subworder::load(files, self.manifest.model.leading_space)?;
+        let size = outline.vocab_size;
+        if subworder.id_count() > size {
+            let path = files.path(&files.tokenizer_files()?[0]);
+            let message = format!(
+                "{} has more tokens than the encoder's {size}",
+                path.display()
+            );
+            return Err(Error::new(ErrorKind::Model, message)
+                .with_hint("the tokenizer and the weights must come from the same model"));
+        }
+        Ok(Some(subworder))
     }
 
     /// For reading features that are already computed, a sentence at a time.

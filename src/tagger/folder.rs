@@ -133,8 +133,14 @@ pub fn open_weights(files: &ModelFiles, kind: Kind) -> Result<Vec<WeightFile>> {
 impl Blueprint {
     /// That of a trained model.
     pub fn read(files: &ModelFiles, manifest: Manifest) -> Result<Self> {
+        let mut blueprint = Self::read_without_tokenizer(files, manifest)?;
+        blueprint.subworder = blueprint.read_tokenizer(files)?;
+        Ok(blueprint)
+    }
+
+    pub(super) fn read_without_tokenizer(files: &ModelFiles, manifest: Manifest) -> Result<Self> {
         let (tags, model) = (manifest.tags(files)?, manifest.model.clone());
-        let mut blueprint = Self::new(
+        let mut blueprint = Self::without_tokenizer(
             manifest,
             tags,
             Some(files).filter(|_| model.kind.has_encoder()),

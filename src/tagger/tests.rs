@@ -1,10 +1,12 @@
 use burn::backend::{Flex, NdArray};
 
 use super::*;
-use crate::backend::DeviceChoice;
 use crate::backend::testing::{assert_close, on_every_backend, relative_error, tolerance};
+use crate::backend::{DeviceChoice, Kernels};
 use crate::config::Kind;
 use crate::corpus::Corpus;
+use crate::hub::ModelFiles;
+use crate::model::{Frozen, Loader};
 use crate::testing::{Tiny, corpus, fixture_corpus};
 
 on_every_backend!(
