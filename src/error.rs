@@ -37,6 +37,7 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     hint: Option<String>,
+    is_out_of_memory: bool,
 }
 
 impl Error {
@@ -45,7 +46,20 @@ impl Error {
             kind,
             message: message.into(),
             hint: None,
+            is_out_of_memory: false,
         }
+    }
+
+    /// A device's failure that smaller batches might avoid.
+    pub(crate) fn out_of_memory(message: String) -> Self {
+        Self {
+            is_out_of_memory: true,
+            ..Self::new(ErrorKind::Device, message)
+        }
+    }
+
+    pub(crate) fn is_out_of_memory(&self) -> bool {
+        self.is_out_of_memory
     }
 
     pub(crate) fn with_hint(mut self, hint: impl Into<String>) -> Self {

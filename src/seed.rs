@@ -34,6 +34,11 @@ impl Seed {
         (self.0 >> 40) as f32 / (1 << 24) as f32
     }
 
+    /// Its low and its high bits, for a GPU to go on from.
+    pub fn halves(self) -> [u32; 2] {
+        [self.0 as u32, (self.0 >> 32) as u32]
+    }
+
     pub fn rng(self) -> ChaCha8Rng {
         ChaCha8Rng::seed_from_u64(self.0)
     }

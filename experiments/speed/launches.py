@@ -29,7 +29,7 @@ def launches(programs: Programs, model: Path, sentences: int, head: str) -> int:
         programs.train(model, data, *settings, f"train.epochs={steps}")
         return len(Path("kernels.log").read_text().splitlines())
 
-    # The first run also launches the candidates that autotune tries.
+    # The first run also launches the self-check, and the routines that the tuner tries.
     _, fewer, more = count(2), count(2), count(3)
     return more - fewer
 

@@ -1,7 +1,7 @@
 """transformers, PyTorch, ONNX Runtime and OpenVINO on one job, whose result is printed as JSON.
 
 Each runs at its best: leading spaces, fused AdamW, SDPA attention, one document at a time for
-tagging (so no padding), and an untimed first pass.
+tagging on a CPU (so no padding), and an untimed first pass.
 """
 
 import argparse
@@ -46,6 +46,23 @@ def count_words(examples: list[Example]) -> int:
     return sum(label != IGNORED for _, labels in examples for label in labels)
 
 
+def inputs_of(batch: list[Example], model: Any) -> dict[str, Any]:
+    """Padded to the longest, on the model's device."""
+    import torch
+
+    longest = max(len(ids) for ids, _ in batch)
+
+    def padded(rows: list[list[int]], value: int) -> Any:
+        rows = [row + [value] * (longest - len(row)) for row in rows]
+        return torch.from_numpy(numpy.array(rows)).to(model.device, non_blocking=True)
+
+    return {
+        "input_ids": padded([ids for ids, _ in batch], model.config.pad_token_id),
+        "attention_mask": padded([[1] * len(ids) for ids, _ in batch], 0),
+        "labels": padded([labels for _, labels in batch], IGNORED),
+    }
+
+
 def load(args: argparse.Namespace, tags: list[str], dtype: Any) -> Any:
     import torch
     from transformers import AutoModelForTokenClassification
@@ -74,18 +91,8 @@ def train(args: argparse.Namespace, tags: list[str]) -> dict[str, Any]:
     schedule = get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
 
     def backward(batch: list[Example]) -> Any:
-        longest = max(len(ids) for ids, _ in batch)
-
-        def padded(rows: list[list[int]], value: int) -> Any:
-            rows = [row + [value] * (longest - len(row)) for row in rows]
-            return torch.tensor(rows, device=args.device)
-
         with torch.autocast(args.device, torch.bfloat16, enabled=args.precision == "bf16"):
-            loss = model(
-                input_ids=padded([ids for ids, _ in batch], model.config.pad_token_id),
-                attention_mask=padded([[1] * len(ids) for ids, _ in batch], 0),
-                labels=padded([labels for _, labels in batch], IGNORED),
-            ).loss
+            loss = model(**inputs_of(batch, model)).loss
         loss.backward()
         return loss.detach()
 
@@ -150,6 +157,30 @@ def tag(args: argparse.Namespace, tags: list[str]) -> dict[str, Any]:
             tags,
             lambda ids: model(torch.tensor([ids], device=args.device)).logits[0].argmax(1).tolist(),
         )
+
+
+def tag_batches(args: argparse.Namespace, tags: list[str]) -> dict[str, Any]:
+    """The speed with several documents at once, as suits a GPU."""
+    import torch
+
+    model = load(args, tags, torch.bfloat16 if args.precision == "bf16" else torch.float32).eval()
+    examples = encode(args, tags)
+    batches = [examples[at : at + args.batch] for at in range(0, len(examples), args.batch)]
+
+    def best_tags(batch: list[Example]) -> Any:
+        inputs = inputs_of(batch, model)
+        del inputs["labels"]
+        with torch.inference_mode():
+            return model(**inputs).logits.argmax(2).cpu()
+
+    best_tags(batches[0])
+    words, start = 0, time.perf_counter()
+    for batch in batches:
+        best_tags(batch)
+        words += count_words(batch)
+        if (seconds := time.perf_counter() - start) > args.patience:
+            break
+    return {"words_per_second": words / seconds}
 
 
 def onnx_file(args: argparse.Namespace, precision: str) -> str:
@@ -235,7 +266,8 @@ def matrix_rate(args: argparse.Namespace, _: list[str]) -> dict[str, Any]:
 
 
 def main() -> None:
-    jobs = {job.__name__: job for job in [train, tag, export, tag_onnx, tag_openvino, matrix_rate]}
+    every_job = [train, tag, tag_batches, export, tag_onnx, tag_openvino, matrix_rate]
+    jobs = {job.__name__: job for job in every_job}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--model", type=Path, required=True, help="a token classifier's folder")

@@ -100,7 +100,9 @@ class Programs:
 
     def peer_figures(self, job: str, model: Path, *arguments: object) -> tuple[Result, Any]:
         script = Path(__file__).with_name("peers.py")
-        flags = ["--model", model, "--threads", self.threads, "--device", self.device]
+        # PyTorch has no wgpu.
+        device = "cpu" if self.device == "wgpu" else self.device
+        flags = ["--model", model, "--threads", self.threads, "--device", device]
         result, out, _ = measure([sys.executable, script, job, *flags, *arguments])
         return result, json.loads(out.splitlines()[-1])
 

@@ -9,6 +9,7 @@ use crate::config::Precision;
 use crate::error::Result;
 use crate::monitor::{Event, Monitor};
 use crate::tagger::Tagger;
+use crate::train::self_check;
 
 /// The device that a model runs on, the precision that it tags in, and a listener for its progress.
 ///
@@ -95,7 +96,23 @@ impl Runtime {
     }
 
     fn open(&self, choice: DeviceChoice) -> Result<Device> {
-        let device = Device::open(choice, NonZeroUsize::new(self.threads))?;
+        self.open_checked(choice, |gpu| self_check::require(gpu, &self.monitor))
+    }
+
+    /// The chosen device, unless it is a GPU that fails `check`.
+    pub(crate) fn open_device_checked(
+        &self,
+        check: impl FnMut(&Device) -> Result<()>,
+    ) -> Result<Device> {
+        self.open_checked(self.device, check)
+    }
+
+    fn open_checked(
+        &self,
+        choice: DeviceChoice,
+        check: impl FnMut(&Device) -> Result<()>,
+    ) -> Result<Device> {
+        let device = Device::open_checked(choice, NonZeroUsize::new(self.threads), check)?;
         device
             .passed_over
             .iter()

@@ -1,11 +1,14 @@
 //! The operations that a backend may replace with kernels of its own. None tracks gradients.
+//!
+//! Tensors are f32, except that a GPU may keep those between products in bf16. A gradient has the
+//! type of its value, but a parameter's is always f32.
 
 use std::ops::Range;
 
 use burn::tensor::backend::Backend;
-use burn::tensor::{Int, Tensor};
+use burn::tensor::{DType, Int, Tensor};
 
-use super::{Matmul, Reach, indices, portable};
+use super::{Dropout, Matmul, Reach, Update, Updated, portable};
 use crate::config::Precision;
 
 pub type Matrix<B> = Tensor<B, 2>;
@@ -39,67 +42,80 @@ pub struct Recurred<B: Backend> {
     pub gates: Matrix<B>,
 }
 
-/// AdamW's running means of a parameter's gradient and of its square.
-#[derive(Clone, Debug)]
-pub struct Moments<B: Backend> {
-    pub first: Tensor<B, 1>,
-    pub second: Tensor<B, 1>,
-}
-
-/// The constants of one AdamW update, as PyTorch folds them.
-#[derive(Clone, Copy, Debug)]
-pub struct AdamStep {
-    /// 1 − rate × weight decay
-    pub shrink: f32,
-    /// rate / (1 − β₁ᵗ)
-    pub step_size: f32,
-    /// 1 / √(1 − β₂ᵗ)
-    pub second_correction: f32,
-}
-
-impl AdamStep {
-    pub const BETA_1: f64 = 0.9;
-    pub const BETA_2: f64 = 0.999;
-    pub const EPSILON: f32 = 1e-8;
-
-    /// `update` counts from 1.
-    pub fn new(rate: f64, weight_decay: f64, update: usize) -> Self {
-        let unbiased = |beta: f64| 1.0 - beta.powf(update as f64);
-        Self {
-            shrink: (1.0 - rate * weight_decay) as f32,
-            step_size: (rate / unbiased(Self::BETA_1)) as f32,
-            second_correction: unbiased(Self::BETA_2).sqrt().recip() as f32,
-        }
-    }
-}
-
 pub trait Kernels: Matmul {
-    /// Whether work is queued and compiled for each shape, so that shapes should be few and
-    /// read-backs rare.
+    /// Whether work is queued, so that read-backs should be rare, and is fastest on round shapes.
     const IS_GPU: bool = false;
 
     /// Whether tensors are in the host's memory, so that an encoder that is not being trained may
     /// be packed for the CPU's kernels.
     const PACKS_WEIGHTS: bool = false;
 
-    /// `[m, k]` times `[k, n]`. Either may be a transposed view.
-    fn product(left: Matrix<Self>, right: Matrix<Self>, precision: Precision) -> Matrix<Self> {
-        portable::product(left, right, precision)
+    /// How many subwords to tag at once. On a CPU, more would only push the hidden states out of
+    /// the cache.
+    fn batch_subwords(_device: &Self::Device) -> usize {
+        1200
     }
 
-    /// Layer norm without a bias. `input`: `[rows, width]`, `gain`: `[1, width]`.
-    fn normalize(input: Matrix<Self>, gain: Matrix<Self>, epsilon: f32) -> Matrix<Self> {
-        portable::normalize(input, gain, epsilon)
+    /// The type that a product's factors must have. The CPU rounds them as it packs them.
+    fn factor_type(_precision: Precision) -> DType {
+        DType::F32
     }
 
-    /// The gradients of the input and of the gain.
-    fn normalize_backward(
+    /// `values` all have one type.
+    fn convert_all(values: Vec<Matrix<Self>>, dtype: DType) -> Vec<Matrix<Self>> {
+        values.into_iter().map(|it| it.cast(dtype)).collect()
+    }
+
+    fn convert(values: Matrix<Self>, dtype: DType) -> Matrix<Self> {
+        match values.dtype() == dtype {
+            true => values,
+            false => Self::convert_all(vec![values], dtype).swap_remove(0),
+        }
+    }
+
+    /// `[m, k]` times `[k, n]`, summed in f32 and stored as `dtype`. Either may be a transposed view.
+    fn product(
+        left: Matrix<Self>,
+        right: Matrix<Self>,
+        _: Precision,
+        _dtype: DType,
+    ) -> Matrix<Self> {
+        Self::matmul(left, right)
+    }
+
+    /// `right` has the shape of `left`, or is one row. `left` is overwritten if nothing shares it.
+    fn add(left: Matrix<Self>, right: Matrix<Self>, _dtype: DType) -> Matrix<Self> {
+        left + right
+    }
+
+    /// `[rows, width]` to `[1, width]`, in f32.
+    fn column_sums(values: Matrix<Self>) -> Matrix<Self> {
+        values.sum_dim(0)
+    }
+
+    /// Returns `input` plus any `change`, and the layer norm of that, without a bias, as `dtype`.
+    /// `input`: `[rows, width]`, `gain`: `[1, width]`.
+    fn normalize(
         input: Matrix<Self>,
+        change: Option<Matrix<Self>>,
+        gain: Matrix<Self>,
+        epsilon: f32,
+        _dtype: DType,
+    ) -> [Matrix<Self>; 2] {
+        let sum = portable::plus(change, input);
+        [sum.clone(), portable::normalize(sum, gain, epsilon)]
+    }
+
+    /// The gradients of the sum and of the gain. `bypass` is any that reaches the sum from elsewhere.
+    fn normalize_backward(
+        sum: Matrix<Self>,
         gain: Matrix<Self>,
         epsilon: f32,
         grad: Matrix<Self>,
+        bypass: Option<Matrix<Self>>,
     ) -> [Matrix<Self>; 2] {
-        portable::normalize_backward(input, gain, epsilon, grad)
+        let [sum_grad, gain_grad] = portable::normalize_backward(sum, gain, epsilon, grad);
+        [portable::plus(bypass, sum_grad), gain_grad]
     }
 
     /// The exact GELU, x Φ(x).
@@ -120,6 +136,17 @@ pub trait Kernels: Matmul {
         portable::geglu_backward(input, grad)
     }
 
+    /// It is its own backward pass.
+    fn drop_out(input: Matrix<Self>, dropout: &Dropout<Self>) -> Matrix<Self> {
+        let mask = dropout.mask(input.dims()[1], &input.device());
+        input * mask
+    }
+
+    /// For each row, the cosines and then the sines of its position in its segment times `rates`.
+    fn turns(reach: &Reach<Self>, rates: &[f32], device: &Self::Device) -> Matrix<Self> {
+        portable::turns(&reach.segments, rates, device)
+    }
+
     /// RoPE on the queries and keys of `qkv`: `[rows, 3 × width]`. A row of `turns` holds that
     /// row's cosines, then its sines: `[rows, head width]`. `direction` −1 undoes 1.
     fn rotate(qkv: Matrix<Self>, turns: Matrix<Self>, direction: f32) -> Matrix<Self> {
@@ -127,23 +154,29 @@ pub trait Kernels: Matmul {
     }
 
     /// Scaled dot-product attention over packed segments, in memory linear in the rows.
-    fn attend(qkv: Matrix<Self>, reach: &Reach<Self>, precision: Precision) -> Attended<Self> {
-        portable::attend(qkv, reach, precision)
+    fn attend(qkv: Matrix<Self>, reach: &Reach<Self>, _: Precision) -> Attended<Self> {
+        portable::attend(qkv, reach)
     }
 
     fn attend_backward(
         qkv: Matrix<Self>,
         reach: &Reach<Self>,
-        precision: Precision,
+        _: Precision,
         attended: Attended<Self>,
         grad: Matrix<Self>,
     ) -> Matrix<Self> {
-        portable::attend_backward(qkv, reach, precision, attended, grad)
+        portable::attend_backward(qkv, reach, attended, grad)
     }
 
     /// The gradient of picking rows `picked` from a table of `rows` rows.
     fn scatter_rows(grad: Matrix<Self>, picked: Tensor<Self, 1, Int>, rows: usize) -> Matrix<Self> {
         portable::scatter_rows(grad, picked, rows)
+    }
+
+    /// The loss summed over rows, `[1, 1]`, and its gradient. `scores`: `[rows, tags]`. Rows past the
+    /// end of `gold` are filler. `smoothing` is the share of each target that is spread over all tags.
+    fn cross_entropy(scores: Matrix<Self>, gold: &[usize], smoothing: f32) -> [Matrix<Self>; 2] {
+        portable::cross_entropy(scores, gold, smoothing)
     }
 
     /// `emissions`: `[positions, tags]`, `transitions`: `[from, to]`. `chains` are not empty and
@@ -185,69 +218,18 @@ pub trait Kernels: Matmul {
         })
     }
 
-    /// Returns `[1]`.
-    fn sum_of_squares(values: Tensor<Self, 1>) -> Tensor<Self, 1> {
-        portable::long_sum(values.square())
+    /// Of all the values together: `[1]`.
+    fn sum_of_squares(tensors: Vec<Tensor<Self, 1>>) -> Tensor<Self, 1> {
+        let sums = tensors.into_iter().map(|values| values.square().sum());
+        Tensor::cat(sums.collect(), 0).sum()
     }
 
-    /// `weights × shrink − grad × step`, where `step` is `[1]`.
-    fn descend(
-        weights: Tensor<Self, 1>,
-        grad: Tensor<Self, 1>,
-        shrink: f32,
-        step: Tensor<Self, 1>,
-    ) -> Tensor<Self, 1> {
-        weights * shrink - grad * step
-    }
-
-    /// One AdamW update with `grad × grad_scale`, where `grad_scale` is `[1]`.
-    fn adamw(
-        weights: Tensor<Self, 1>,
-        grad: Tensor<Self, 1>,
-        grad_scale: Tensor<Self, 1>,
-        moments: Moments<Self>,
-        step: AdamStep,
-    ) -> (Tensor<Self, 1>, Moments<Self>) {
-        portable::adamw(weights, grad, grad_scale, moments, step)
-    }
-
-    /// [`Self::adamw`] for a table whose gradient is zero but in some rows. `grad` is their
-    /// numbers, ascending, and their gradient: `[rows, width]`.
-    fn adamw_rows(
-        table: Matrix<Self>,
-        (rows, grad): (&[usize], Matrix<Self>),
-        grad_scale: Tensor<Self, 1>,
-        moments: Moments<Self>,
-        step: AdamStep,
-    ) -> (Tensor<Self, 1>, Moments<Self>) {
-        let rows = indices(rows.iter().copied(), &table.device());
-        let grad = Self::scatter_rows(grad, rows, table.dims()[0]);
-        Self::adamw(
-            table.reshape([-1]),
-            grad.reshape([-1]),
-            grad_scale,
-            moments,
-            step,
-        )
+    /// Updates each parameter with its gradient times `grad_scale`, which is `[1]`.
+    fn update(updates: Vec<Update<Self>>, grad_scale: Tensor<Self, 1>) -> Vec<Updated<Self>> {
+        let update = |update| portable::update(update, grad_scale.clone());
+        updates.into_iter().map(update).collect()
     }
 }
 
 #[cfg(any(test, feature = "ndarray"))]
 impl Kernels for burn::backend::NdArray {}
-
-// Burn's own `Wgpu` and `Cuda` gain its kernel fusion if any crate in the build asks for that, and
-// fusion would choose its own kernels for products. See `matmul.rs`.
-#[cfg(feature = "wgpu")]
-pub type Wgpu = burn_cubecl::CubeBackend<burn::cubecl::wgpu::WgpuRuntime, f32, i32, u32>;
-#[cfg(feature = "cuda")]
-pub type Cuda = burn_cubecl::CubeBackend<burn::cubecl::cuda::CudaRuntime, f32, i32, u8>;
-
-#[cfg(feature = "wgpu")]
-impl Kernels for Wgpu {
-    const IS_GPU: bool = true;
-}
-
-#[cfg(feature = "cuda")]
-impl Kernels for Cuda {
-    const IS_GPU: bool = true;
-}

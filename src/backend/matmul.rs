@@ -1,8 +1,7 @@
-//! Matrix products that keep away from CubeCL's double-buffered kernels.
+//! Matrix products that keep away from `Tensor::matmul` on a GPU.
 //!
-//! Those read the inner dimension two stages at a time, but check its bound only if it is not a
-//! multiple of one stage. With an odd number of stages they read past each row's end. Autotune
-//! picks them whenever they happen to be fastest, so `Tensor::matmul` is wrong on some runs only.
+//! If any crate in the build turns on Burn's autotune, that may pick a kernel that is wrong for some
+//! shapes. `gpu/matmul/routine.rs` says which.
 
 use burn::tensor::Tensor;
 use burn::tensor::backend::Backend;
@@ -22,19 +21,3 @@ impl Matmul for burn::backend::NdArray {}
 /// Tests differentiate the portable definitions, to check the hand-written backward passes.
 #[cfg(test)]
 impl Matmul for burn::backend::Autodiff<burn::backend::NdArray> {}
-
-#[cfg(any(feature = "wgpu", feature = "cuda"))]
-impl<R: burn_cubecl::CubeRuntime, Bool: burn_cubecl::BoolElement> Matmul
-    for burn_cubecl::CubeBackend<R, f32, i32, Bool>
-{
-    /// The fixed strategy is single-buffered, and uses tensor cores where there are any.
-    fn matmul<const D: usize>(left: Tensor<Self, D>, right: Tensor<Self, D>) -> Tensor<Self, D> {
-        use burn_cubecl::kernel::matmul::{MatmulStrategy, matmul};
-
-        let dtype = left.dtype();
-        let [left, right] = [left, right].map(|factor| factor.into_primitive().tensor());
-        let product = matmul(left, right, None, MatmulStrategy::Cube, dtype);
-        let product = product.expect("the strategy falls back to a kernel that every device has");
-        Tensor::from_primitive(burn::tensor::TensorPrimitive::Float(product))
-    }
-}

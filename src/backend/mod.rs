@@ -1,12 +1,15 @@
 //! Devices, and the fused operations that the models are made of.
 //!
 //! [`Kernels`] lists the operations. Each has a definition in plain Burn under `portable`, which
-//! GPUs and ndarray run, and a threaded SIMD kernel under `cpu`, which is tested against it.
+//! ndarray runs. The kernels under `cpu` and `gpu` are tested against it.
 //! [`ops`] pairs each forward pass with its backward pass.
 
 mod autodiff;
 mod cpu;
 mod device;
+mod dropout;
+#[cfg(feature = "gpu")]
+mod gpu;
 mod kernels;
 mod matmul;
 pub mod ops;
@@ -17,15 +20,17 @@ pub mod testing;
 #[cfg(test)]
 mod tests;
 mod timeline;
+mod update;
 mod weight_dropout;
 
 pub use autodiff::{Fused, graph_lock};
 pub use cpu::{Activation, PackedLinear, keep_freed_memory};
-pub use device::{Device, DeviceChoice, Job};
-pub use kernels::{AdamStep, Kernels, Matrix, Moments};
+pub use device::{Device, DeviceChoice, Job, cache};
+pub use dropout::{Dropout, RowSeeds};
+pub use kernels::{Kernels, Matrix};
 use matmul::Matmul;
-pub use portable::long_sum;
 pub use reach::Reach;
+pub use update::{Gradient, Moments, StepSizes, Update, Updated};
 
 use burn::tensor::backend::Backend;
 use burn::tensor::{Int, Tensor, TensorData};
@@ -49,13 +54,23 @@ pub fn indices<B: Backend>(
     Tensor::from_data(TensorData::new(values, shape), device)
 }
 
-/// Reads a tensor back in row order. On a GPU this waits for all the work queued before it.
-pub fn to_host<B: Backend, const D: usize>(tensor: Tensor<B, D>) -> Vec<f32> {
+/// Reads a tensor back in row order. Every result must be read through this, because a GPU that
+/// has failed returns garbage: see [`settle`].
+pub fn to_host<B: Fused, const D: usize>(tensor: Tensor<B, D>) -> Vec<f32> {
+    let device = tensor.device();
     let data = tensor.into_data().convert::<f32>();
+    settle::<B::Plain>(&device);
     data.into_vec().expect("the data was just converted to f32")
 }
 
-/// Rounds a size up by at most a quarter, to one of few values, so that a GPU sees few shapes.
-pub fn bucket(size: usize) -> usize {
-    size.next_multiple_of((size.next_power_of_two() / 8).max(64))
+/// Waits for a GPU's queued work, and unwinds to [`Device::enter`] if any of it failed.
+pub fn settle<B: Kernels>(device: &B::Device) {
+    if B::IS_GPU {
+        device::failure::check(|| B::sync(device));
+    }
+}
+
+/// Rounds a number of rows up to one that suits a GPU's fastest products.
+pub fn round_rows(rows: usize) -> usize {
+    rows.next_multiple_of(64)
 }

@@ -2,43 +2,132 @@
 
 use std::ops::Range;
 
-use burn::tensor::{Int, Tensor};
+use burn::tensor::{DType, Int, Tensor};
 
+use super::autodiff::PairGradients;
 use super::timeline::Timeline;
-use super::{Fused, Kernels, Matrix, Reach};
+use super::{Dropout, Fused, Kernels, Matrix, Reach};
 use crate::config::Precision;
 
-/// `input`: `[rows, in]`, `weight`: `[out, in]` as PyTorch stores it. Returns `[rows, out]`.
+/// The same values, in the type that `precision` needs of a product's factors.
+pub fn as_factor<B: Fused>(input: Matrix<B>, precision: Precision) -> Matrix<B> {
+    let (from, to) = (input.dtype(), B::Plain::factor_type(precision));
+    if from == to {
+        return input;
+    }
+    B::fuse([input], |[input]| {
+        let backward = move |grad| [B::Plain::convert(grad, from)];
+        (B::Plain::convert(input, to), backward)
+    })
+}
+
+/// `input`: `[rows, in]`, `weight`: `[out, in]` as PyTorch stores it. Returns `[rows, out]`, in the
+/// type of `input`.
 pub fn linear<B: Fused>(input: Matrix<B>, weight: Matrix<B>, precision: Precision) -> Matrix<B> {
-    B::fuse([input, weight], |[input, weight]| {
-        let output = B::Plain::product(input.clone(), weight.clone().transpose(), precision);
-        (output, move |grad: Matrix<B::Plain>| {
-            let weight_grad = B::Plain::product(grad.clone().transpose(), input, precision);
-            [B::Plain::product(grad, weight, precision), weight_grad]
+    let (dtype, round) = (input.dtype(), rounder::<B::Plain>(precision));
+    B::fuse([input, weight], |factors| {
+        let [input, weight] = factors.map(round);
+        let transposed = weight.clone().transpose();
+        let output = B::Plain::product(input.clone(), transposed, precision, dtype);
+        (output, move |grad| {
+            let grad = round(grad);
+            let transposed = grad.clone().transpose();
+            let weight_grad = B::Plain::product(transposed, input, precision, DType::F32);
+            [
+                B::Plain::product(grad, weight, precision, dtype),
+                weight_grad,
+            ]
         })
     })
 }
 
-/// [`linear`] of an input that needs no gradient, which saves a third of the work.
+/// [`linear`] of an f32 input that needs no gradient, which saves a third of the work.
 pub fn linear_of_constant<B: Fused>(
     input: Matrix<B::Plain>,
     weight: Matrix<B>,
     precision: Precision,
 ) -> Matrix<B> {
+    let round = rounder::<B::Plain>(precision);
+    let times = move |left, right| B::Plain::product(left, right, precision, DType::F32);
     B::fuse([weight], |[weight]| {
-        let output = B::Plain::product(input.clone(), weight.transpose(), precision);
-        (output, move |grad: Matrix<B::Plain>| {
-            [B::Plain::product(grad.transpose(), input, precision)]
-        })
+        let input = round(input);
+        let output = times(input.clone(), round(weight).transpose());
+        (output, move |grad| [times(round(grad).transpose(), input)])
     })
 }
 
-pub fn layer_norm<B: Fused>(input: Matrix<B>, gain: Tensor<B, 1>, epsilon: f32) -> Matrix<B> {
-    B::fuse([input, gain.unsqueeze()], |[input, gain]| {
-        let output = B::Plain::normalize(input.clone(), gain.clone(), epsilon);
-        (output, move |grad| {
-            B::Plain::normalize_backward(input, gain, epsilon, grad)
+fn rounder<K: Kernels>(precision: Precision) -> impl Fn(Matrix<K>) -> Matrix<K> + Copy + Send {
+    move |values| K::convert(values, K::factor_type(precision))
+}
+
+/// Adds `bias` to each row.
+pub fn add_bias<B: Fused>(rows: Matrix<B>, bias: Tensor<B, 1>) -> Matrix<B> {
+    let dtype = rows.dtype();
+    B::fuse([rows, bias.unsqueeze()], |[rows, bias]| {
+        let backward = |grad: Matrix<B::Plain>| [grad.clone(), B::Plain::column_sums(grad)];
+        (B::Plain::add(rows, bias, dtype), backward)
+    })
+}
+
+/// `residual + change`, in the type of `residual`.
+pub fn add_to<B: Fused>(residual: Matrix<B>, change: Matrix<B>) -> Matrix<B> {
+    let (dtype, change_type) = (residual.dtype(), change.dtype());
+    B::fuse([residual, change], |[residual, change]| {
+        let backward =
+            move |grad: Matrix<B::Plain>| [grad.clone(), B::Plain::convert(grad, change_type)];
+        (B::Plain::add(change, residual, dtype), backward)
+    })
+}
+
+/// Returns `input` plus any `change`, and the layer norm of that as a factor in `precision`.
+///
+/// A residual connection should go on from the first of these even with no `change`, because its
+/// gradient is then added in the same pass as the norm's.
+pub fn layer_norm<B: Fused>(
+    input: Matrix<B>,
+    change: Option<Matrix<B>>,
+    gain: Tensor<B, 1>,
+    epsilon: f32,
+    precision: Precision,
+) -> [Matrix<B>; 2] {
+    let forward = |input, change, gain: Matrix<B::Plain>| {
+        let dtype = B::Plain::factor_type(precision);
+        let outputs = B::Plain::normalize(input, change, gain.clone(), epsilon, dtype);
+        let sum = outputs[0].clone();
+        (outputs, move |[bypass, grad]: PairGradients<B::Plain>| {
+            let grad = grad.expect("a norm is made to be used");
+            B::Plain::normalize_backward(sum, gain, epsilon, grad, bypass)
         })
+    };
+    let Some(change) = change else {
+        return B::fuse_pair([input, gain.unsqueeze()], |[input, gain]| {
+            forward(input, None, gain)
+        });
+    };
+    let change_type = change.dtype();
+    B::fuse_pair(
+        [input, change, gain.unsqueeze()],
+        |[input, change, gain]| {
+            let (outputs, backward) = forward(input, Some(change), gain);
+            (outputs, move |grads| {
+                let [grad, gain_grad] = backward(grads);
+                [
+                    grad.clone(),
+                    B::Plain::convert(grad, change_type),
+                    gain_grad,
+                ]
+            })
+        },
+    )
+}
+
+pub fn dropout<B: Fused>(input: Matrix<B>, dropout: Option<Dropout<B::Plain>>) -> Matrix<B> {
+    let Some(dropout) = dropout else {
+        return input;
+    };
+    B::fuse([input], |[input]| {
+        let output = B::Plain::drop_out(input, &dropout);
+        (output, move |grad| [B::Plain::drop_out(grad, &dropout)])
     })
 }
 
@@ -126,11 +215,20 @@ pub fn bilstm<B: Fused>(
             let grads = B::Plain::recur_backward(recurred, weights, &timeline.steps, grads);
             let [forward_weight, backward_weight] = [0, 1].map(|at| {
                 let before = timeline.one_step_before(outputs[at].clone());
-                B::Plain::product(grads[at].clone().transpose(), before, Precision::F32)
+                let grads = grads[at].clone().transpose();
+                B::Plain::product(grads, before, Precision::F32, DType::F32)
             });
             let [forward, backward] = timeline.in_row_order(grads);
             [forward, backward, forward_weight, backward_weight]
         })
+    })
+}
+
+/// Returns `[1, 1]`.
+pub fn cross_entropy<B: Fused>(scores: Matrix<B>, gold: &[usize], smoothing: f32) -> Matrix<B> {
+    B::fuse([scores], |[scores]| {
+        let [loss, gradient] = B::Plain::cross_entropy(scores, gold, smoothing);
+        (loss, |grad| [gradient * grad])
     })
 }
 

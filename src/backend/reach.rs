@@ -4,43 +4,69 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use burn::tensor::backend::Backend;
+use burn::tensor::{Int, Tensor};
 
 use super::portable::Tiles;
 use super::weight_dropout::WeightDropout;
-use crate::seed::Seed;
+use super::{Dropout, indices};
 
 /// A row attends to the rows of its own segment that lie at most `radius` away.
 ///
-/// The relation is symmetric, which the portable backward pass relies on.
+/// The relation is symmetric, which the portable and the GPU's backward passes rely on.
 #[derive(Clone)]
 pub struct Reach<B: Backend> {
     pub(super) segments: Arc<[Range<usize>]>,
     pub(super) radius: usize,
     pub(super) heads: usize,
-    pub(super) dropout: Option<WeightDropout>,
+    pub(super) dropout: Option<Dropout<B>>,
     /// Index tensors for the portable definition, made once and shared by every layer.
     pub(super) tiles: Arc<OnceLock<Vec<Tiles<B>>>>,
+    segments_by_row: Arc<OnceLock<Tensor<B, 1, Int>>>,
 }
 
 impl<B: Backend> Reach<B> {
-    /// `segments` are not empty and cover the rows in order. No `radius` means the whole segment.
-    pub fn new(segments: &[Range<usize>], radius: Option<usize>, heads: usize) -> Self {
+    /// `segments` are not empty and cover the rows in order.
+    pub fn new(segments: &[Range<usize>], heads: usize) -> Self {
         Self {
             segments: segments.into(),
-            radius: radius.unwrap_or(usize::MAX),
+            radius: usize::MAX,
             heads,
             dropout: None,
             tiles: Arc::default(),
+            segments_by_row: Arc::default(),
         }
     }
 
-    /// `seeds` has one for each row, or none to drop nothing. `site` tells the model's dropouts apart.
-    pub fn with_dropout(&self, rate: f32, seeds: &[Seed], site: usize) -> Self {
-        let drops = rate > 0.0 && !seeds.is_empty();
+    /// No `radius` means the whole segment.
+    pub fn within(&self, radius: Option<usize>) -> Self {
         Self {
-            dropout: drops.then(|| WeightDropout::new(rate, self.heads, seeds, site)),
+            radius: radius.unwrap_or(usize::MAX),
+            tiles: Arc::default(),
             ..self.clone()
         }
+    }
+
+    pub fn with_dropout(&self, dropout: Option<Dropout<B>>) -> Self {
+        Self {
+            dropout,
+            ..self.clone()
+        }
+    }
+
+    /// Any dropout, with its numbers drawn on the host.
+    pub(super) fn weight_dropout(&self) -> Option<WeightDropout> {
+        let draw =
+            |it: &Dropout<B>| WeightDropout::new(it.rate, self.heads, &it.seeds.seeds, it.site);
+        self.dropout.as_ref().map(draw)
+    }
+
+    /// The start and then the end of each row's segment. They are uploaded once for all layers.
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
+    pub(super) fn segments_by_row(&self, device: &B::Device) -> Tensor<B, 1, Int> {
+        let segments = self.segments.iter();
+        let ends = segments.flat_map(|rows| rows.clone().flat_map(|_| [rows.start, rows.end]));
+        let upload = || indices(ends, device);
+        self.segments_by_row.get_or_init(upload).clone()
     }
 }
 

@@ -90,11 +90,15 @@ macro_rules! on_every_backend {
 }
 pub(crate) use on_every_backend;
 
-/// CUDA may round the factors of an f32 product to TF32, which has 10 bits after the point.
-pub fn tolerance<B: super::Kernels>(device: &B::Device) -> f32 {
-    if B::name(device).contains("cuda") {
-        2e-2
-    } else {
-        1e-4
+/// For values of about 1 that were computed in f32 throughout. The tiny models' are, on every device.
+pub const F32_TOLERANCE: f32 = 1e-4;
+
+/// For values of about 1 from a large product or a wide head. From Ampere on, CUDA rounds their
+/// factors to TF32, which is off by up to 5e-4 of each.
+pub fn tensor_core_tolerance<B: super::Kernels>(device: &B::Device) -> f32 {
+    let cuda = || super::Device::open(super::DeviceChoice::Cuda(0), None).unwrap();
+    match B::name(device).contains("cuda") && cuda().has_bf16_cores() {
+        true => 4e-3,
+        false => F32_TOLERANCE,
     }
 }

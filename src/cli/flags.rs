@@ -22,7 +22,7 @@ pub struct DeviceFlags {
     device: DeviceChoice,
     /// CPU threads [default: one a core]
     #[arg(long, value_name = "N")]
-    threads: Option<NonZeroUsize>,
+    pub threads: Option<NonZeroUsize>,
 }
 
 impl DeviceFlags {
@@ -33,6 +33,7 @@ impl DeviceFlags {
 
     pub fn labelled_runtime(&self, label: Label) -> Runtime {
         // A device's panic comes back as an error with its message, so the trace is only noise.
+        // Opening a GPU adds a hook of its own in front of this one.
         if std::env::var_os("RUST_BACKTRACE").is_none() {
             std::panic::set_hook(Box::new(|_| {}));
         }

@@ -2,6 +2,7 @@
 
 mod data_check;
 mod data_convert;
+mod device;
 mod evaluate;
 mod experiment;
 mod flags;
@@ -35,6 +36,8 @@ enum Command {
     /// Compare settings over several seeds, with intervals
     #[command(subcommand)]
     Experiment(ExperimentCommand),
+    /// Show the device that would be used, and check a GPU against the CPU
+    Device(device::Arguments),
 }
 
 #[derive(Subcommand)]
@@ -63,6 +66,7 @@ fn run(command: Command) -> Result<()> {
         Command::Data(DataCommand::Convert(arguments)) => data_convert::run(arguments),
         Command::Experiment(ExperimentCommand::Run(arguments)) => experiment::run(arguments),
         Command::Experiment(ExperimentCommand::Report(arguments)) => experiment::report(arguments),
+        Command::Device(arguments) => device::run(arguments),
     }
 }
 

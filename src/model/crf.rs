@@ -10,7 +10,7 @@ use burn::tensor::backend::Backend;
 
 use super::loader::Fresh;
 use super::{Loader, PathScores};
-use crate::backend::{Fused, IMPOSSIBLE, Matrix, long_sum, matrix, ops, to_host};
+use crate::backend::{Fused, IMPOSSIBLE, Matrix, matrix, ops, to_host};
 use crate::config::Precision;
 use crate::encode::{Chain, TagSet};
 use crate::error::Result;
@@ -90,7 +90,9 @@ impl<B: Fused> Crf<B> {
             self.transitions.val() + constant(constraints, count),
             &chains,
         );
-        log_partition.reshape([1]) - long_sum(self.transitions.val() * constant(gold_steps, count))
+        // `sum` would use atomics on CUDA, and so round differently from one run to the next.
+        let gold_score = self.transitions.val() * constant(gold_steps, count);
+        (log_partition - gold_score.sum_dim(1).sum_dim(0)).reshape([1])
     }
 
     /// The learned scores with the constraints, for decoding.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Design, Pass};
-use crate::backend::{Kernels, Matrix, bucket, matrix};
+use crate::backend::{Kernels, Matrix, RowSeeds, matrix, round_rows};
 use crate::config::{Kind, Precision};
 use crate::encode::{Batch, Vectors};
 use crate::seed::Seed;
@@ -20,8 +20,8 @@ pub struct Feed<K: Kernels> {
     pub(super) precision: Precision,
     /// For each scored row: a seed of its own, that of its sentence, and whether word dropout
     /// chose it. All are empty unless training.
-    pub(super) word_seeds: Vec<Seed>,
-    pub(super) sentence_seeds: Vec<Seed>,
+    pub(super) word_seeds: RowSeeds<K>,
+    pub(super) sentence_seeds: RowSeeds<K>,
     pub(super) dropped_words: Vec<bool>,
 }
 
@@ -40,7 +40,7 @@ impl<K: Kernels> Feed<K> {
     ) -> Self {
         let model = &design.model;
         if K::IS_GPU && !model.kind.has_lstm() {
-            batch.fill_to(bucket);
+            batch.fill_to(round_rows);
         }
         let (mut row_seeds, mut word_seeds, mut sentence_seeds) =
             (Vec::new(), Vec::new(), Vec::new());
@@ -75,8 +75,8 @@ impl<K: Kernels> Feed<K> {
                 .collect(),
             precision,
             dropped_words: word_seeds.iter().map(is_dropped).collect(),
-            word_seeds,
-            sentence_seeds,
+            word_seeds: RowSeeds::new(word_seeds),
+            sentence_seeds: RowSeeds::new(sentence_seeds),
         }
     }
 

@@ -2,8 +2,9 @@
 
 use super::encoders::{Encoder, HeadSource};
 use super::network::parameters;
+use super::rounding::round_factors;
 use super::{Design, Loader, NamedTensor, Outline, Pass};
-use crate::backend::{Kernels, Matrix, bucket};
+use crate::backend::{Kernels, Matrix, round_rows};
 use crate::config::{Kind, Layers, Pooling, Precision};
 use crate::encode::Batch;
 use crate::error::Result;
@@ -26,10 +27,11 @@ impl<K: Kernels> Frozen<K> {
         };
         let encoder = Encoder::load(&mut loader, config, HeadSource::Unused)?;
         let precision = loader.precision();
+        let factors = loader.factors.clone();
         let parameters = parameters(&encoder, &loader.finish()?).into_iter();
         Ok(Some(Self {
             tensors: parameters.map(|parameter| parameter.tensor).collect(),
-            encoder,
+            encoder: round_factors(encoder, &factors, precision),
             precision,
             outline: config.outline.clone(),
             pooling: design.model.pooling,
@@ -41,7 +43,7 @@ impl<K: Kernels> Frozen<K> {
     pub fn features(&self, batch: &Batch) -> Matrix<K> {
         let (mut batch, device) = (batch.clone(), self.tensors[0].values.device());
         if K::IS_GPU {
-            batch.fill_to(bucket);
+            batch.fill_to(round_rows);
         }
         let pass = Pass::new(
             &batch,

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Outline;
-use crate::backend::{Kernels, Matrix, Reach, matrix};
+use crate::backend::{Kernels, Matrix, Reach};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Attention {
@@ -22,33 +22,16 @@ impl<K: Kernels> Geometry<K> {
     /// For each of the outline's kinds of attention. Each segment counts its positions from 0.
     pub fn of(segments: &[Range<usize>], outline: &Outline, device: &K::Device) -> Vec<Self> {
         let width = outline.width / outline.heads;
-        let longest = segments.iter().map(Range::len).max().unwrap_or(0);
-        let turns_by_row = |theta| {
-            let table = turns(longest, width, theta);
-            let rows: Vec<&[f32]> = segments
-                .iter()
-                .map(|rows| &table[..rows.len() * width])
-                .collect();
-            matrix(rows.concat(), width, device)
+        let whole = Reach::new(segments, outline.heads);
+        let turns = |theta: f32| {
+            let exponents = (0..width).step_by(2).map(|at| at as f32 / width as f32);
+            let rates = Vec::from_iter(exponents.map(|it| theta.powf(it).recip()));
+            K::turns(&whole, &rates, device)
         };
         let geometry = |attention: &Attention| Self {
-            turns: attention.rope_theta.map(turns_by_row),
-            reach: Reach::new(segments, attention.radius, outline.heads),
+            turns: attention.rope_theta.map(turns),
+            reach: whole.within(attention.radius),
         };
         outline.attentions.iter().map(geometry).collect()
     }
-}
-
-/// Angles are rounded to f32 as transformers rounds them, since the weights were trained so.
-fn turns(positions: usize, width: usize, theta: f32) -> Vec<f32> {
-    let rates = (0..width)
-        .step_by(2)
-        .map(|at| theta.powf(at as f32 / width as f32).recip());
-    let rates: Vec<f32> = rates.collect();
-    let mut table = Vec::with_capacity(positions * width);
-    for position in 0..positions {
-        let angles = rates.iter().map(|rate| position as f32 * rate);
-        table.extend(angles.clone().map(f32::cos).chain(angles.map(f32::sin)));
-    }
-    table
 }

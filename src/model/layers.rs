@@ -1,15 +1,14 @@
-//! Linear, norm and dropout layers on the fused operations, with PyTorch's layout and names.
+//! Linear and norm layers on the fused operations, with PyTorch's layout and names.
 
-use burn::module::{Module, Param};
+use burn::module::{Module, Param, ParamId};
 use burn::tensor::Tensor;
 use burn::tensor::backend::Backend;
 
 use super::Loader;
 use super::loader::Fresh;
-use crate::backend::{Fused, Matrix, matrix, ops};
+use crate::backend::{Fused, Matrix, ops};
 use crate::config::Precision;
 use crate::error::Result;
-use crate::seed::Seed;
 
 type Bias<B> = Option<Param<Tensor<B, 1>>>;
 
@@ -23,9 +22,9 @@ fn load_bias<B: Backend>(
     wanted.then(load).transpose()
 }
 
-fn add_bias<B: Backend>(rows: Matrix<B>, bias: &Bias<B>) -> Matrix<B> {
+fn add_bias<B: Fused>(rows: Matrix<B>, bias: &Bias<B>) -> Matrix<B> {
     match bias {
-        Some(bias) => rows + bias.val().unsqueeze(),
+        Some(bias) => ops::add_bias(rows, bias.val()),
         None => rows,
     }
 }
@@ -45,6 +44,10 @@ impl<B: Fused> Linear<B> {
             weight: loader.parameter(format!("{name}.weight"), shape, fresh)?,
             bias: load_bias(loader, name, shape[0], bias)?,
         })
+    }
+
+    pub fn weight_id(&self) -> ParamId {
+        self.weight.id
     }
 
     /// `[rows, in]` to `[rows, out]`.
@@ -75,26 +78,21 @@ impl<B: Fused> LayerNorm<B> {
         })
     }
 
-    /// `[rows, width]` to the same.
+    /// `[rows, width]` to the same, in f32.
     pub fn forward(&self, input: Matrix<B>) -> Matrix<B> {
-        add_bias(
-            ops::layer_norm(input, self.weight.val(), self.epsilon),
-            &self.bias,
-        )
+        let [_, normed] = self.after_adding(input, None, Precision::F32);
+        normed
     }
-}
 
-/// `seeds` has one for each row, or none to leave the input as it is. `site` tells the model's
-/// dropouts apart.
-pub fn dropout<B: Fused>(input: Matrix<B>, rate: f32, seeds: &[Seed], site: usize) -> Matrix<B> {
-    if rate == 0.0 || seeds.is_empty() {
-        return input;
+    /// Returns `input` plus any `change`, and the norm of that as a factor in `precision`.
+    pub fn after_adding(
+        &self,
+        input: Matrix<B>,
+        change: Option<Matrix<B>>,
+        precision: Precision,
+    ) -> [Matrix<B>; 2] {
+        let gain = self.weight.val();
+        let [sum, normed] = ops::layer_norm(input, change, gain, self.epsilon, precision);
+        [sum, add_bias(normed, &self.bias)]
     }
-    let [_, width] = input.dims();
-    let mask = seeds.iter().flat_map(|seed| {
-        let seed = seed.at(site);
-        (0..width).map(move |column| f32::from(seed.at(column).fraction() >= rate) / (1.0 - rate))
-    });
-    let mask = matrix(mask.collect(), width, &input.device());
-    input * mask
 }

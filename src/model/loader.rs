@@ -67,6 +67,8 @@ pub struct Loader<'a, B: Backend> {
     names: HashMap<ParamId, String>,
     /// Of the weights that were read but did not become parameters.
     packed_names: Vec<String>,
+    /// The encoder's matrices that are factors of its products, unless they are packed.
+    pub(super) factors: HashSet<ParamId>,
 }
 
 impl<'a, B: Backend> Loader<'a, B> {
@@ -80,6 +82,15 @@ impl<'a, B: Backend> Loader<'a, B> {
             encoder_prefix: "",
             names: HashMap::new(),
             packed_names: Vec::new(),
+            factors: HashSet::new(),
+        }
+    }
+
+    /// Reads no file: the encoder too is made from `seed`.
+    pub fn of_seed(seed: Seed, device: &'a B::Device) -> Self {
+        Self {
+            fresh_seed: Some(seed),
+            ..Self::new(&[], device)
         }
     }
 
@@ -142,7 +153,10 @@ impl<'a, B: Backend> Loader<'a, B> {
         &mut self,
         names: Vec<String>,
         shape: &[usize],
-    ) -> Result<impl Fn() -> Vec<f32> + Send + Sync + use<B>> {
+    ) -> Result<impl Fn() -> Vec<f32> + Send + Sync + use<B>>
+    where
+        B: Fused,
+    {
         type Read = Box<dyn Fn() -> Result<Vec<f32>> + Send + Sync>;
         let mut parts: Vec<Read> = Vec::new();
         for name in &names {

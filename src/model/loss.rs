@@ -1,10 +1,9 @@
 //! The training loss, for either head.
 
 use burn::tensor::Tensor;
-use burn::tensor::activation::log_softmax;
 
 use super::Network;
-use crate::backend::{Fused, Matrix, long_sum, matrix};
+use crate::backend::{Fused, Matrix, ops};
 use crate::encode::{Batch, TagSet};
 
 /// What a network is trained towards.
@@ -29,14 +28,6 @@ impl Objective {
         if let Some(crf) = &network.crf {
             return crf.loss(scores, &gold, &batch.chains, &self.tags);
         }
-        let [rows, tags] = scores.dims();
-        // Filler rows keep a target of all zeros.
-        let mut targets = vec![0.0; rows * tags];
-        for (target, gold) in targets.chunks_exact_mut(tags).zip(gold) {
-            target.fill(self.label_smoothing / tags as f32);
-            target[gold] += 1.0 - self.label_smoothing;
-        }
-        let targets = matrix(targets, tags, &scores.device());
-        -long_sum(log_softmax(scores, 1) * targets)
+        ops::cross_entropy(scores, &gold, self.label_smoothing).reshape([1])
     }
 }

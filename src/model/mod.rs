@@ -15,6 +15,7 @@ mod marginals;
 mod network;
 mod pass;
 mod projection;
+mod rounding;
 #[cfg(test)]
 mod tests;
 mod viterbi;

@@ -1,6 +1,6 @@
 //! The whole tagger as one Burn module, for every kind of model that is trained by gradient.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use burn::module::{Module, ModuleVisitor, Param, ParamId};
@@ -9,11 +9,12 @@ use burn::tensor::backend::Backend;
 
 use super::crf::{Crf, EDGES as CRF_EDGES};
 use super::encoders::{Encoder, HeadSource};
-use super::layers::{Linear, dropout};
+use super::layers::Linear;
 use super::lstm::{BiLstm, Input};
+use super::rounding::round_factors;
 use super::word_embeddings::WordEmbeddings;
 use super::{Design, Feed, Freezing, Loader, NamedTensor};
-use crate::backend::{Fused, Matrix, matrix};
+use crate::backend::{Fused, Matrix, matrix, ops};
 use crate::config::{Head, Kind, Precision};
 use crate::error::Result;
 use crate::seed::Seed;
@@ -55,6 +56,9 @@ pub struct Network<B: Backend> {
     /// What each parameter is called in a file.
     #[module(skip)]
     names: Arc<HashMap<ParamId, String>>,
+    /// The encoder's matrices that are factors of its products.
+    #[module(skip)]
+    factors: Arc<HashSet<ParamId>>,
 }
 
 impl<B: Fused> Network<B> {
@@ -108,7 +112,8 @@ impl<B: Fused> Network<B> {
         let classifier = Linear::load(&mut loader, &classifier, [tags.len(), width], true)?;
         loader.fresh_seed = seed.filter(|_| !(goes_on && loader.has_any(CRF_EDGES)));
         let crf = (model.head == Head::Crf).then(|| Crf::load(&mut loader, tags.len()));
-        Ok(Self {
+        let precision = loader.precision();
+        let network = Self {
             encoder,
             embeddings,
             lstm,
@@ -116,12 +121,20 @@ impl<B: Fused> Network<B> {
             classifier,
             crf: crf.transpose()?,
             design: Arc::new(design.clone()),
-            precision: loader.precision(),
+            precision,
+            factors: Arc::new(loader.factors.clone()),
             names: Arc::new(loader.finish()?),
-        })
+        };
+        Ok(network.rounded(precision))
     }
 
-    /// A copy for tagging, with its encoder packed. It is not for int8, which needs calibrating.
+    /// With the encoder's weights ready for products in `precision`. It is not for saving.
+    pub fn rounded(self, precision: Precision) -> Self {
+        let factors = self.factors.clone();
+        round_factors(self, &factors, precision)
+    }
+
+    /// A copy for tagging, with its encoder packed or rounded. It is not for int8, which needs calibrating.
     pub fn frozen(&self, precision: Precision) -> Result<Self> {
         let device = self.device();
         let loader =
@@ -151,19 +164,17 @@ impl<B: Fused> Network<B> {
         if let Some(vectors) = &feed.vectors {
             words = Tensor::cat(vec![words, B::constant(vectors.clone())], 1);
         }
-        self.score(dropout(
-            words,
-            self.design.dropout(),
-            &feed.word_seeds,
-            CLASSIFIER_SITE,
-        ))
+        let dropout = feed
+            .word_seeds
+            .dropout(self.design.dropout(), CLASSIFIER_SITE);
+        self.score(ops::dropout(words, dropout))
     }
 
     fn read_sentences(&self, lstm: &BiLstm<B>, feed: &Feed<B::Plain>) -> Matrix<B> {
         let rate = self.design.dropout();
         let read = |input| lstm.forward(input, &feed.sentences, feed.precision);
         if let (Some(embeddings), Some(hidden)) = (&self.embeddings, &self.hidden) {
-            let words = dropout(embeddings.forward(feed), rate, &feed.word_seeds, 0);
+            let words = ops::dropout(embeddings.forward(feed), feed.word_seeds.dropout(rate, 0));
             return self.score(
                 hidden
                     .forward(read(Input::Learned(words)), feed.precision)
@@ -173,12 +184,8 @@ impl<B: Fused> Network<B> {
         }
         // As in Flair, whole words are dropped, and all words of a sentence lose the same units.
         let parts = feed.features.iter().chain(&feed.vectors).cloned();
-        let mut words = dropout(
-            Tensor::cat(parts.collect(), 1),
-            rate,
-            &feed.sentence_seeds,
-            0,
-        );
+        let dropout = |site| feed.sentence_seeds.dropout(rate, site);
+        let mut words = ops::dropout(Tensor::cat(parts.collect(), 1), dropout(0));
         if !feed.dropped_words.is_empty() {
             let kept = feed
                 .dropped_words
@@ -186,12 +193,7 @@ impl<B: Fused> Network<B> {
                 .map(|&dropped| f32::from(!dropped));
             words = words * matrix(kept.collect(), 1, &self.device());
         }
-        self.score(dropout(
-            read(Input::Constant(words)),
-            rate,
-            &feed.sentence_seeds,
-            1,
-        ))
+        self.score(ops::dropout(read(Input::Constant(words)), dropout(1)))
     }
 
     fn score(&self, words: Matrix<B>) -> Matrix<B> {

@@ -4,7 +4,7 @@ use burn::tensor::{Int, Tensor};
 
 use super::Outline;
 use super::geometry::Geometry;
-use crate::backend::{Fused, Kernels, Matrix, bucket, indices, matrix, ops};
+use crate::backend::{Fused, Kernels, Matrix, RowSeeds, indices, matrix, ops, round_rows};
 use crate::config::{Pooling, Precision};
 use crate::encode::Batch;
 use crate::seed::Seed;
@@ -18,7 +18,7 @@ pub struct Pass<K: Kernels> {
     pub layers: usize,
     pub(super) precision: Precision,
     /// Empty unless training.
-    pub(super) row_seeds: Vec<Seed>,
+    pub(super) row_seeds: RowSeeds<K>,
     /// The rows that give the scored words their vectors.
     picked: Tensor<K, 1, Int>,
     means: Option<Means<K>>,
@@ -70,7 +70,7 @@ impl<K: Kernels> Pass<K> {
                 });
                 let mut parts: Vec<_> = parts.collect();
                 if K::IS_GPU {
-                    parts.resize(bucket(parts.len()), (0, 0, 0.0));
+                    parts.resize(round_rows(parts.len()), (0, 0, 0.0));
                 }
                 let (picked, words, shares): (_, Vec<_>, _) = parts.into_iter().collect();
                 means = Some(Means {
@@ -89,7 +89,7 @@ impl<K: Kernels> Pass<K> {
             geometries: Geometry::of(&batch.segments, outline, device),
             layers: outline.layers,
             precision,
-            row_seeds,
+            row_seeds: RowSeeds::new(row_seeds),
             picked: indices(picked, device),
             means,
         }

@@ -9,8 +9,8 @@ use burn::tensor::Tensor;
 use burn::tensor::backend::Backend;
 
 use super::Loader;
-use super::layers::Linear;
-use crate::backend::{Activation, Fused, Matrix, PackedLinear, matrix, ops};
+use super::layers::{LayerNorm, Linear};
+use crate::backend::{Activation, Dropout, Fused, Matrix, PackedLinear, matrix, ops};
 use crate::config::Precision;
 use crate::error::Result;
 
@@ -67,8 +67,10 @@ impl<B: Fused> Projection<B> {
             let linears = names
                 .iter()
                 .map(|name| Linear::load(loader, name, shape, has_bias));
+            let linears: Vec<_> = linears.collect::<Result<_>>()?;
+            loader.factors.extend(linears.iter().map(Linear::weight_id));
             return Ok(Self::Trainable(Trainable {
-                linears: linears.collect::<Result<_>>()?,
+                linears,
                 activation,
             }));
         };
@@ -90,13 +92,14 @@ impl<B: Fused> Projection<B> {
         Ok(Self::Packed(Packed { layer }))
     }
 
-    /// `[rows, in]` to `[rows, out]`, after the activation.
+    /// `[rows, in]` to `[rows, out]`, after the activation, as a factor in `precision`.
     pub fn forward(&self, input: Matrix<B>, precision: Precision) -> Matrix<B> {
         match self {
             Self::Trainable(Trainable {
                 linears,
                 activation,
             }) => {
+                let input = ops::as_factor(input, precision);
                 let output = match &linears[..] {
                     [linear] => linear.forward(input, precision),
                     several => {
@@ -127,16 +130,35 @@ impl<B: Fused> Projection<B> {
         residual: Matrix<B>,
         input: Matrix<B>,
         precision: Precision,
-        dropout: impl FnOnce(Matrix<B>) -> Matrix<B>,
+        dropout: Option<Dropout<B::Plain>>,
     ) -> Matrix<B> {
         let Self::Packed(Packed { layer }) = self else {
-            // The new tensor is on the left because it is not shared, so the sum can overwrite it.
-            return dropout(self.forward(input, precision)) + residual;
+            let change = ops::dropout(self.forward(input, precision), dropout);
+            return ops::add_to(residual, change);
         };
         let (device, input, mut sums) = (input.device(), input.into_data(), residual.into_data());
         let input = input.as_slice().expect("hidden states are f32");
         let residual = sums.as_mut_slice().expect("hidden states are f32");
         layer.for_input(input).add_to(residual, input);
         Tensor::from_data(sums, &device)
+    }
+
+    /// Returns [`Self::add_to`], and its `norm` as a factor in `normed_for`. The sum is made by the
+    /// product if that is packed, and otherwise by the norm.
+    pub fn add_and_norm(
+        &self,
+        residual: Matrix<B>,
+        input: Matrix<B>,
+        precision: Precision,
+        dropout: Option<Dropout<B::Plain>>,
+        norm: &LayerNorm<B>,
+        normed_for: Precision,
+    ) -> [Matrix<B>; 2] {
+        if let Self::Packed(_) = self {
+            let sum = self.add_to(residual, input, precision, dropout);
+            return norm.after_adding(sum, None, normed_for);
+        }
+        let change = ops::dropout(self.forward(input, precision), dropout);
+        norm.after_adding(residual, Some(change), normed_for)
     }
 }

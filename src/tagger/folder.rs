@@ -3,10 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use burn::tensor::backend::Backend;
-
 use super::manifest::MANIFEST;
 use super::{Blueprint, Manifest};
+use crate::backend::Fused;
 use crate::baseline::Baseline;
 use crate::config::{Head, Kind, ModelConfig};
 use crate::encode::{Subworder, Vectors};
@@ -177,7 +176,7 @@ impl Blueprint {
     ///
     /// The manifest follows the weights, so a folder that has one has them. `config.json` follows
     /// the manifest, so a half-written folder is never taken for a model of transformers'.
-    pub fn save<B: Backend>(
+    pub fn save<B: Fused>(
         &self,
         trained: Vec<NamedTensor<B>>,
         frozen: &[NamedTensor<B>],

@@ -16,7 +16,7 @@ pub use blueprint::Blueprint;
 pub use folder::{main_file, open_weights};
 pub use manifest::Manifest;
 pub use precision::Int8Check;
-pub use scorer::{Scorer, batch_subwords};
+pub use scorer::Scorer;
 pub use tagging::Tagging;
 pub use text::{CharCounter, TaggedSentence};
 
@@ -29,6 +29,9 @@ use crate::encode::{Words, words_of};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::WeightFile;
 use crate::monitor::Monitor;
+
+/// In subwords. A batch this small takes little memory beside the weights.
+const SMALLEST_BATCH: usize = 256;
 
 pub struct Tagger {
     blueprint: Blueprint,
@@ -95,7 +98,24 @@ impl Tagger {
     /// No sentence is empty.
     pub fn tag_words(&self, documents: &[Words], monitor: &Monitor) -> Result<Vec<Vec<Tag>>> {
         let tagging = Tagging::of_words(&self.blueprint, documents, self.blueprint.context()?)?;
-        self.device
-            .enter(|| tagging.run(self.network.as_ref(), monitor))
+        self.on_device(tagging, |tagging, network| tagging.run(network, monitor))
+    }
+
+    /// Does `work`, again with smaller batches if the device runs out of memory.
+    fn on_device<T: Send>(
+        &self,
+        mut tagging: Tagging,
+        work: impl Fn(&Tagging, &dyn Scorer) -> Result<T> + Sync,
+    ) -> Result<T> {
+        let network = self.network.as_ref();
+        loop {
+            let subwords = tagging.batch_subwords(network);
+            match self.device.enter(|| work(&tagging, network)) {
+                Err(error) if error.is_out_of_memory() && subwords > SMALLEST_BATCH => {
+                    tagging.batch_limit = subwords / 4;
+                }
+                result => return result,
+            }
+        }
     }
 }

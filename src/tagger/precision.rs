@@ -47,13 +47,12 @@ pub(super) fn choose(
     };
     let float = || device.faster_float(encoder.width);
     let (precision, reason) = match (asked, blueprint.manifest.int8) {
-        (Some(asked), _) => (asked, ""),
+        (Some(asked), _) => (device.grant(asked, monitor)?, ""),
         (None, _) if !device.has_fast_int8() => (float(), ""),
         (None, Some(check)) if check.keeps_tags => (Precision::Int8, ""),
         (None, Some(_)) => (float(), ", as int8 was not seen to keep this model's tags"),
         (None, None) => (float(), ", as this model has not been checked in int8"),
     };
-    device.check_precision(precision)?;
     device.announce(precision, reason, monitor);
     Ok(precision)
 }

@@ -15,11 +15,6 @@ pub trait Scorer: Send + Sync {
     fn crf_scores(&self, tags: &TagSet) -> Option<PathScores>;
 }
 
-pub fn batch_subwords<B: Kernels>() -> usize {
-    // On a CPU, a larger batch only pushes the hidden states out of the cache.
-    if B::IS_GPU { 8192 } else { 1200 }
-}
-
 fn score<B: Kernels>(
     network: &Network<B>,
     frozen: Option<&Frozen<B>>,
@@ -43,7 +38,7 @@ fn score<B: Kernels>(
 /// A feature-based network alone needs batches that bring their features.
 impl<B: Kernels> Scorer for Network<B> {
     fn batch_subwords(&self) -> usize {
-        batch_subwords::<B>()
+        B::batch_subwords(&self.device())
     }
 
     fn score(&self, batch: Batch) -> Vec<f32> {
@@ -57,7 +52,7 @@ impl<B: Kernels> Scorer for Network<B> {
 
 impl<B: Kernels> Scorer for (Frozen<B>, Network<B>) {
     fn batch_subwords(&self) -> usize {
-        batch_subwords::<B>()
+        self.1.batch_subwords()
     }
 
     fn score(&self, batch: Batch) -> Vec<f32> {

@@ -23,6 +23,8 @@ pub struct Tagging {
     tags: TagSet,
     unit: Unit,
     decode: Decode,
+    /// Keeps batches smaller than the device would choose.
+    pub batch_limit: usize,
 }
 
 impl Tagging {
@@ -38,6 +40,7 @@ impl Tagging {
             tags: blueprint.design.tags.clone(),
             unit: blueprint.design.model.crf_over,
             decode: blueprint.design.model.decode,
+            batch_limit: usize::MAX,
         })
     }
 
@@ -103,11 +106,15 @@ impl Tagging {
             })
     }
 
+    pub fn batch_subwords(&self, network: &dyn Scorer) -> usize {
+        network.batch_subwords().min(self.batch_limit)
+    }
+
     /// `[positions, tags]` for the whole corpus. Examples come in order and supervise each
     /// position once, so their scores need only be put end to end.
     pub fn scores(&self, network: &dyn Scorer, monitor: &Monitor) -> Result<Vec<f32>> {
         let mut scores = Vec::new();
-        for batch in self.batches(network.batch_subwords(), monitor) {
+        for batch in self.batches(self.batch_subwords(network), monitor) {
             scores.extend(network.score(batch?));
         }
         if !scores.iter().all(|score| score.is_finite()) {

@@ -1,7 +1,7 @@
 use burn::backend::{Flex, NdArray};
 
 use super::*;
-use crate::backend::testing::{assert_close, on_every_backend, relative_error, tolerance};
+use crate::backend::testing::{F32_TOLERANCE, assert_close, on_every_backend, relative_error};
 use crate::backend::{DeviceChoice, Kernels};
 use crate::config::Kind;
 use crate::corpus::Corpus;
@@ -50,12 +50,12 @@ fn logits_match_pytorch_packed_and_alone<B: Kernels>(device: &B::Device) {
             .documents
             .chunks(1)
             .flat_map(|one| scores(&tiny, &network, one));
-        assert_close("packed", &packed, &expected, tolerance::<B>(device));
+        assert_close("packed", &packed, &expected, F32_TOLERANCE);
         assert_close(
             "alone",
             &alone.collect::<Vec<_>>(),
             &expected,
-            tolerance::<B>(device),
+            F32_TOLERANCE,
         );
     }
 }
@@ -68,7 +68,7 @@ fn pooling_and_frozen_features_match_pytorch<B: Kernels>(device: &B::Device) {
             name,
             &found,
             &tiny.expected().read(name, &shape).unwrap(),
-            tolerance::<B>(device),
+            F32_TOLERANCE,
         );
     };
     for pooling in ["last", "mean"] {

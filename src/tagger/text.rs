@@ -105,9 +105,9 @@ impl Tagger {
             &documents,
             self.blueprint.context()?.within_documents(),
         )?;
-        let found = self
-            .device
-            .enter(|| tagging.entities(self.network.as_ref(), &Monitor::silent()))?;
+        let found = self.on_device(tagging, |tagging, network| {
+            tagging.entities(network, &Monitor::silent())
+        })?;
         let mut found = found.into_iter();
         for Part {
             text,

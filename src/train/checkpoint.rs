@@ -5,11 +5,11 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use burn::tensor::backend::Backend;
 use serde::{Deserialize, Serialize};
 
 use super::Identity;
 use super::record::{EpochRecord, FORMAT_VERSION};
+use crate::backend::Fused;
 use crate::config::Precision;
 use crate::error::Result;
 use crate::files;
@@ -85,7 +85,7 @@ impl Checkpoint {
         self.identity.as_trained(&self.progress.precisions)
     }
 
-    pub fn write<B: Backend>(
+    pub fn write<B: Fused>(
         path: &Path,
         identity: &Identity,
         progress: &Progress,

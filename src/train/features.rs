@@ -10,7 +10,7 @@ use crate::encode::{FeatureFile, words_of};
 use crate::error::Result;
 use crate::model::{Freezing, Frozen, Loader};
 use crate::monitor::Event;
-use crate::tagger::{Tagging, batch_subwords};
+use crate::tagger::Tagging;
 
 /// How many values the features and the frozen weights add to the run's folder.
 pub fn values_to_store<B: Kernels>(run: &Run, frozen: &Frozen<B>) -> usize {
@@ -49,7 +49,7 @@ pub fn compute<B: Kernels>(
         if !(resuming && FeatureFile::is_whole(path, words, width)) {
             monitor.note(format!("Computing the features of {words} words."));
             let tagging = Tagging::of_words(blueprint, &documents, blueprint.context()?)?;
-            let batches = tagging.batches(batch_subwords::<B>(), monitor);
+            let batches = tagging.batches(B::batch_subwords(device), monitor);
             let written = FeatureFile::write(
                 path,
                 batches.map(|batch| Ok(to_host(frozen.features(&batch?)))),

@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 use std::slice;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use burn::backend::Autodiff;
 use burn::data::dataloader::batcher::Batcher;
@@ -20,26 +20,68 @@ use burn::train::{Learner, SupervisedTraining, TrainingStrategy};
 
 use super::checkpoint::{Checkpoint, Progress};
 use super::optimizer::Descent;
-use super::plan::Plan;
+use super::plan::{Plan, Step};
 use super::schedule::RateSchedule;
 use super::step::Validation;
 use super::strategy::Strategy;
 use super::{Run, features, preflight};
-use crate::backend::{Job, Kernels};
+use crate::backend::{Device, Job, Kernels, settle};
 use crate::error::Result;
 use crate::model::{Frozen, Loader, Network, Start};
 use crate::seed::Seed;
 use crate::tagger::{Tagging, open_weights};
 
-pub struct Training {
-    pub run: Arc<Run>,
-    pub checkpoint: Option<Checkpoint>,
+/// A GPU fills a batch up to this many subwords in any case.
+const LEAST_BATCH_SUBWORDS: usize = 64;
+/// Scoring keeps nothing for a backward pass, so this many times a training batch always fits.
+const DEV_BATCH_FACTOR: usize = 8;
+
+/// Trains from `checkpoint`, if there is one. If the device runs out of memory, it goes on from the
+/// last checkpoint with smaller micro-batches, which changes the result only by rounding.
+pub fn train_network(
+    run: &Arc<Run>,
+    device: &Device,
+    mut checkpoint: Option<Checkpoint>,
+) -> Result<Progress> {
+    let mut max_batch_subwords = run.config.train.max_batch_subwords;
+    loop {
+        let held_whole = OnceLock::new();
+        let outcome = device.run(Training {
+            run: run.clone(),
+            checkpoint,
+            max_batch_subwords,
+            held_whole: &held_whole,
+        });
+        let smaller = held_whole.get().map(|subwords| subwords / 2);
+        match (outcome, smaller) {
+            (Err(error), Some(smaller))
+                if error.is_out_of_memory() && smaller >= LEAST_BATCH_SUBWORDS =>
+            {
+                run.monitor.warn(format!(
+                    "{device} ran out of memory, so training goes on with train.max_batch_subwords = {smaller}"
+                ));
+                max_batch_subwords = smaller;
+            }
+            (outcome, _) => return outcome,
+        }
+        checkpoint = Checkpoint::open(&run.folder.checkpoint())?;
+    }
+}
+
+struct Training<'a> {
+    run: Arc<Run>,
+    checkpoint: Option<Checkpoint>,
+    /// The settings' own, unless that has proved too much.
+    max_batch_subwords: usize,
+    /// The subwords of the largest micro-batch that is not recomputed. It is set once all that
+    /// smaller micro-batches cannot help with has been seen to fit.
+    held_whole: &'a OnceLock<usize>,
 }
 
 /// The network, and any frozen encoder below it.
 type Loaded<B> = (Network<Autodiff<B>>, Option<Frozen<B>>);
 
-impl Training {
+impl Training<'_> {
     fn load<B: Kernels>(&self, device: &B::Device) -> Result<Loaded<B>> {
         let Run {
             config,
@@ -66,7 +108,7 @@ impl Training {
     }
 }
 
-impl Job for Training {
+impl Job for Training<'_> {
     type Output = Progress;
 
     fn run<B: Kernels>(self, device: &B::Device) -> Result<Progress> {
@@ -89,8 +131,10 @@ impl Job for Training {
             ),
             None => (&run.blueprint, [None, None]),
         };
+        let mut planned = config.clone();
+        planned.train.max_batch_subwords = self.max_batch_subwords;
         let plan = Plan::new(
-            config,
+            &planned,
             blueprint,
             &run.documents(),
             train_features,
@@ -99,13 +143,16 @@ impl Job for Training {
         let dev = data
             .held_out_dev(config)
             .map(|dev| Tagging::new(blueprint, &dev.documents));
-        let dev = dev.transpose()?.map(|tagging| Validation {
-            tagging: Arc::new(tagging.with_features(dev_features)),
-            precision: run.precision,
-            monitor: monitor.clone(),
+        let dev = dev.transpose()?.map(|mut tagging| {
+            tagging.batch_limit = self.max_batch_subwords.saturating_mul(DEV_BATCH_FACTOR);
+            Validation {
+                tagging: Arc::new(tagging.with_features(dev_features)),
+                precision: run.precision,
+                monitor: monitor.clone(),
+            }
         });
 
-        let hardest = preflight::hardest_batches(run, &plan);
+        let hardest = preflight::hardest_batches(&plan, self.max_batch_subwords);
         if let Some(encoder) = blueprint
             .design
             .outline()
@@ -118,7 +165,12 @@ impl Job for Training {
             .as_ref()
             .map(|saved| (&saved.tensors, saved.progress.steps_done));
         let optimizer = Descent::new(network.valid().parameters(), &config.train, saved)?;
-        preflight::try_batches(&network, hardest)?;
+        let [recomputed, whole] = hardest;
+        preflight::try_batch(&network, recomputed)?;
+        settle::<B>(device);
+        self.held_whole
+            .get_or_init(|| whole.as_ref().map_or(0, Step::subwords));
+        preflight::try_batch(&network, whole)?;
 
         let mut progress = self
             .checkpoint

@@ -14,6 +14,7 @@ mod preflight;
 mod prepare;
 mod record;
 mod schedule;
+pub mod self_check;
 mod sparse;
 mod step;
 mod strategy;
@@ -82,10 +83,7 @@ pub fn train(
         device.announce(run.precision, "", monitor);
     }
     let progress = match checkpoint {
-        _ if config.model.kind.is_neural() => device.run(job::Training {
-            run: run.clone(),
-            checkpoint,
-        })?,
+        _ if config.model.kind.is_neural() => job::train_network(&run, device, checkpoint)?,
         Some(fitted) => fitted.progress,
         None => device.enter(|| baseline::fit(&run))?,
     };

@@ -9,7 +9,7 @@ use burn::optim::{GradientsParams, MultiGradientsParams, Optimizer};
 use burn::tensor::{Tensor, TensorData};
 
 use super::sparse;
-use crate::backend::{AdamStep, Kernels, Matrix, Moments, indices};
+use crate::backend::{Gradient, Kernels, Moments, StepSizes, Update};
 use crate::config::{Method, TrainConfig};
 use crate::error::Result;
 use crate::model::{CRF_PREFIX, NamedTensor, Network, Parameter, WeightFile};
@@ -28,6 +28,12 @@ struct State<B: Kernels> {
     updates: usize,
     /// What annealing has left of the scheduled rate.
     rate_share: f64,
+}
+
+impl<B: Kernels> State<B> {
+    fn slot(&mut self, id: ParamId) -> &mut Slot<B> {
+        self.slots.get_mut(&id).expect("every parameter has a slot")
+    }
 }
 
 struct Slot<B: Kernels> {
@@ -130,25 +136,32 @@ impl<B: Kernels> Optimizer<Network<Autodiff<B>>, Autodiff<B>> for Descent<B> {
     ) -> Network<Autodiff<B>> {
         let mut state = self.state();
         state.updates += 1;
+        let mut gather = Gather {
+            state: &mut state,
+            grads,
+            rate,
+            updates: Vec::new(),
+        };
+        network.visit(&mut gather);
+        let (ids, updates): (Vec<_>, Vec<_>) = gather.updates.into_iter().unzip();
         // The factor stays on the device, so that a GPU is not kept waiting for the host.
         let grad_scale = match state.clip {
             Some(most) => {
-                let mut squares = Squares {
-                    grads: &grads,
-                    sums: Vec::new(),
-                };
-                network.visit(&mut squares);
-                let norm = Tensor::cat(squares.sums, 0).sum().sqrt();
+                let grads = updates.iter().map(|update| match &update.grad {
+                    Gradient::Whole(grad) => grad.clone(),
+                    Gradient::Rows(_, grad) => grad.clone().reshape([-1]),
+                });
+                let norm = B::sum_of_squares(grads.collect()).sqrt();
                 ((norm + 1e-6).recip() * most).clamp_max(1.0)
             }
             None => Tensor::ones([1], &network.device()),
         };
-        network.map(&mut Update {
-            state: &mut state,
-            grads,
-            grad_scale,
-            rate,
-        })
+        let mut new_weights = HashMap::new();
+        for (id, (weights, moments)) in ids.into_iter().zip(B::update(updates, grad_scale)) {
+            state.slot(id).moments = moments;
+            new_weights.insert(id, weights);
+        }
+        network.map(&mut Replace(new_weights))
     }
 
     fn step_multi(
@@ -167,85 +180,49 @@ impl<B: Kernels> Optimizer<Network<Autodiff<B>>, Autodiff<B>> for Descent<B> {
     }
 }
 
-struct Squares<'a, B: Kernels> {
-    grads: &'a GradientsParams,
-    sums: Vec<Tensor<B, 1>>,
+/// Lists each parameter's update, so that a GPU can make them all in a few launches.
+struct Gather<'a, B: Kernels> {
+    state: &'a mut State<B>,
+    grads: GradientsParams,
+    rate: f64,
+    updates: Vec<(ParamId, Update<B>)>,
 }
 
-impl<B: Kernels> ModuleVisitor<Autodiff<B>> for Squares<'_, B> {
+impl<B: Kernels> ModuleVisitor<Autodiff<B>> for Gather<'_, B> {
     fn visit_float<const D: usize>(&mut self, parameter: &Param<Tensor<Autodiff<B>, D>>) {
-        let grad = self.grads.get::<B, D>(parameter.id);
-        self.sums
-            .extend(grad.map(|grad| B::sum_of_squares(grad.reshape([-1]))));
+        // The gradient and the moments are taken, not shared, so that they can be overwritten.
+        let grad = self.grads.remove::<B, D>(parameter.id);
+        let grad = grad.expect("every parameter takes part in the loss");
+        let grad = match sparse::rows_of::<B>(&self.grads, parameter.id) {
+            Some(rows) => Gradient::Rows(rows, grad.flatten(1, D - 1)),
+            None => Gradient::Whole(grad.reshape([-1])),
+        };
+        let (rate, number) = (self.rate * self.state.rate_share, self.state.updates);
+        let slot = self.state.slot(parameter.id);
+        let (rate, moments) = (rate * slot.rate_factor, slot.moments.take());
+        let update = Update {
+            weights: parameter.val().inner().reshape([-1]),
+            grad,
+            step: match moments {
+                Some(_) => StepSizes::adamw(rate, slot.weight_decay, number),
+                None => StepSizes::sgd(rate, slot.weight_decay),
+            },
+            moments,
+        };
+        self.updates.push((parameter.id, update));
     }
 }
 
-struct Update<'a, B: Kernels> {
-    state: &'a mut State<B>,
-    grads: GradientsParams,
-    grad_scale: Tensor<B, 1>,
-    rate: f64,
-}
+struct Replace<B: Kernels>(HashMap<ParamId, Tensor<B, 1>>);
 
-impl<B: Kernels> ModuleMapper<Autodiff<B>> for Update<'_, B> {
+impl<B: Kernels> ModuleMapper<Autodiff<B>> for Replace<B> {
     fn map_float<const D: usize>(
         &mut self,
         parameter: Param<Tensor<Autodiff<B>, D>>,
     ) -> Param<Tensor<Autodiff<B>, D>> {
-        let id = parameter.id;
-        let grad = self
-            .grads
-            .remove::<B, D>(id)
-            .expect("every parameter takes part in the loss");
-        // Taken out of the map so that the moments are not shared, and can be updated in place.
-        let mut slot = self
-            .state
-            .slots
-            .remove(&id)
-            .expect("every parameter has a slot");
-        let rate = self.rate * self.state.rate_share * slot.rate_factor;
-        let step = AdamStep::new(rate, slot.weight_decay, self.state.updates);
-        let weights = parameter.into_value().inner();
-        let shape = weights.dims();
-        let grad_scale = self.grad_scale.clone();
-        let as_table = |values: Tensor<B, D>| -> Matrix<B> { values.flatten(1, D - 1) };
-        let rows = sparse::rows_of::<B>(&self.grads, id);
-        let whole = |grad: Tensor<B, D>| match &rows {
-            Some(rows) => {
-                let rows = indices(rows.iter().copied(), &grad.device());
-                B::scatter_rows(as_table(grad), rows, shape[0]).reshape([-1])
-            }
-            None => grad.reshape([-1]),
-        };
-        let weights = match slot.moments.take() {
-            Some(moments) => {
-                let (weights, moments) = match &rows {
-                    Some(rows) => {
-                        let grad = (&rows[..], as_table(grad));
-                        B::adamw_rows(as_table(weights), grad, grad_scale, moments, step)
-                    }
-                    None => B::adamw(
-                        weights.reshape([-1]),
-                        whole(grad),
-                        grad_scale,
-                        moments,
-                        step,
-                    ),
-                };
-                slot.moments = Some(moments);
-                weights
-            }
-            None => B::descend(
-                weights.reshape([-1]),
-                whole(grad),
-                step.shrink,
-                grad_scale * rate,
-            ),
-        };
-        self.state.slots.insert(id, slot);
-        Param::initialized(
-            id,
-            Tensor::from_inner(weights.reshape(shape)).require_grad(),
-        )
+        let weights = self.0.remove(&parameter.id);
+        let weights = weights.expect("every parameter was updated");
+        let weights = weights.reshape(parameter.val().dims());
+        Param::initialized(parameter.id, Tensor::from_inner(weights).require_grad())
     }
 }

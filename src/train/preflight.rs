@@ -37,22 +37,20 @@ pub fn check_disk(run: &Run, parameters: usize, fixed: usize) -> Result<()> {
     }
 }
 
-/// The micro-batches that need most memory: the largest that is held whole, and the largest that
-/// is recomputed layer by layer.
-pub fn hardest_batches(run: &Run, plan: &Plan) -> Vec<Step> {
-    let budget = run.config.train.max_batch_subwords;
-    let whole = plan.largest_micro_batch(|subwords| subwords <= budget);
-    whole
-        .into_iter()
-        .chain(plan.largest_micro_batch(|subwords| subwords > budget))
-        .collect()
+/// The micro-batches that need most memory: the largest that is recomputed layer by layer, and the
+/// largest that is held whole.
+pub fn hardest_batches(plan: &Plan, budget: usize) -> [Option<Step>; 2] {
+    [
+        plan.largest_micro_batch(|subwords| subwords > budget),
+        plan.largest_micro_batch(|subwords| subwords <= budget),
+    ]
 }
 
 /// The system kills a process that outgrows its memory, with no chance of a message, so on a CPU
 /// a lower bound is checked first.
-pub fn check_memory(encoder: &Outline, parameters: usize, batches: &[Step]) -> Result<()> {
+pub fn check_memory(encoder: &Outline, parameters: usize, batches: &[Option<Step>]) -> Result<()> {
     let (width, layers, layer_values) = (encoder.width, encoder.layers, encoder.kept_values);
-    let held = batches.iter().map(|step| match step.subwords() {
+    let held = batches.iter().flatten().map(|step| match step.subwords() {
         subwords if subwords > step.set.max_batch_subwords => {
             subwords * (layer_values + layers * width)
         }
@@ -75,9 +73,9 @@ pub fn check_memory(encoder: &Outline, parameters: usize, batches: &[Step]) -> R
     ))
 }
 
-/// Computes and discards their gradients, so that a device that cannot hold them fails now.
-pub fn try_batches<B: Kernels>(network: &Network<Autodiff<B>>, batches: Vec<Step>) -> Result<()> {
-    for step in batches {
+/// Computes and discards its gradient, so that a device that cannot hold it fails now.
+pub fn try_batch<B: Kernels>(network: &Network<Autodiff<B>>, batch: Option<Step>) -> Result<()> {
+    if let Some(step) = batch {
         to_host(network.step(step).item.0?);
     }
     Ok(())

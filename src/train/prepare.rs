@@ -33,9 +33,8 @@ impl Run {
         {
             config.train.precision = saved.train.precision;
         }
-        check_device(&config, device)?;
         let precision = match (config.train.precision, blueprint.design.outline()) {
-            (TrainPrecision::Bf16, _) => Precision::Bf16,
+            (TrainPrecision::Bf16, _) => device.grant(Precision::Bf16, monitor)?,
             (TrainPrecision::Auto, Some(encoder)) => device.faster_float(encoder.width),
             (TrainPrecision::F32, _) | (TrainPrecision::Auto, None) => Precision::F32,
         };

@@ -23,7 +23,7 @@ pub struct UsedRows {
 
 impl UsedRows {
     /// Cuts down the network's table, and renumbers the batches' subwords to match. A GPU keeps the
-    /// whole table, since it compiles kernels for each new shape.
+    /// whole table, where updating all of it takes less than uploading a list.
     pub fn select<B: Kernels>(
         network: &mut Network<Autodiff<B>>,
         batches: &mut [Batch],

@@ -35,7 +35,8 @@ impl<B: Kernels> TrainStep for Network<Autodiff<B>> {
 
     fn step(&self, step: Step) -> TrainOutput<Self::Output> {
         let _graph = graph_lock();
-        let (mut network, mut grads) = (self.clone(), GradientsParams::new());
+        let mut network = self.clone().rounded(step.set.precision);
+        let mut grads = GradientsParams::new();
         let batches: Result<Vec<Batch>> = step.micro_batches().collect();
         let loss = batches.map(|mut batches| {
             let used_rows = UsedRows::select(&mut network, &mut batches);
@@ -44,12 +45,13 @@ impl<B: Kernels> TrainStep for Network<Autodiff<B>> {
                 step: &step,
                 grads: GradientsAccumulator::new(),
             };
-            let losses = Vec::from_iter(batches.into_iter().map(|batch| backprop.run(batch)));
+            let losses = batches.into_iter().map(|batch| backprop.run(batch));
+            let loss = losses.reduce(Tensor::add).expect("a step has examples");
             grads = backprop.grads.grads();
             if let Some(used_rows) = used_rows {
                 used_rows.attach::<B>(&mut grads, &self.device());
             }
-            Tensor::cat(losses, 0).sum()
+            loss
         });
         TrainOutput {
             grads,

@@ -287,13 +287,8 @@ impl<B: Kernels> Loop<'_, B> {
     fn save_checkpoint(&mut self) -> Result<()> {
         let mut tensors = self.network().tensors();
         // The last update may have ruined the weights before any loss has shown it.
-        let squares = tensors
-            .iter()
-            .map(|tensor| B::sum_of_squares(tensor.values.clone()));
-        if !to_host(Tensor::cat(squares.collect(), 0))
-            .iter()
-            .all(|sum| sum.is_finite())
-        {
+        let values = tensors.iter().map(|tensor| tensor.values.clone());
+        if !to_host(B::sum_of_squares(values.collect()))[0].is_finite() {
             return Err(self.diverged("the weights are"));
         }
         tensors.extend(self.strategy.optimizer.tensors());

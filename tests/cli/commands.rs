@@ -113,3 +113,14 @@ fn a_cached_model_needs_no_network_and_damage_to_it_is_noticed() {
         "is damaged: its SHA-256 is not the one that the hub gave",
     );
 }
+
+#[test]
+fn device_says_what_the_cpu_has_and_checks_nothing() {
+    let desk = Desk::new();
+    let found = desk.run("device --device cpu --threads 1 --json").json();
+    assert_eq!(found["device"], "cpu (1 thread)");
+    assert_eq!(found["precisions"][2]["name"], "int8");
+    assert!(found["self_check"].is_null());
+    let text = desk.run("device --device cpu").succeeded().stdout;
+    assert!(text.contains(found["precisions"][0]["computed_with"].as_str().unwrap()));
+}

@@ -267,3 +267,38 @@ fn a_study_that_is_stopped_goes_on_to_the_same_weights() {
         .map(|desk| desk.json("study/records/base/seed-1.json")["run"]["weights_sha256"].take());
     assert!(!one.is_null() && one == other);
 }
+
+#[test]
+fn runs_made_side_by_side_give_the_same_report_and_a_missing_device_stops_them_first() {
+    let (side_by_side, in_turn) = (desk_with(BASELINES), desk_with(BASELINES));
+    let on =
+        |devices: &str| side_by_side.run(&format!("experiment run study.toml --devices {devices}"));
+    on("cpu,cuda:99").failed(1, "cuda");
+    assert!(!side_by_side.path("study/records").exists());
+
+    let ran = on("cpu,cpu")
+        .succeeded()
+        .said("[dictionary/seed-21] Finished");
+    assert_eq!(ran.stdout, in_turn.run(RUN).succeeded().stdout);
+    on("cpu,cpu").succeeded().said("0 to run");
+}
+
+#[cfg(unix)]
+#[test]
+fn runs_made_side_by_side_each_save_a_checkpoint_when_the_study_is_stopped() {
+    use crate::interruption::{start, stop};
+
+    let desk = desk_with(
+        "seeds = [1, 2, 3]\n[settings]\nmodel.encoder = '{}/softmax'\ntrain.epochs = 9999",
+    );
+    let line = "experiment run study.toml --devices cpu,cpu";
+    let rest = stop(start(&desk, line, &["[base/seed-2] Epoch"]), "-TERM");
+    assert!(
+        rest.contains("the same command goes on from here"),
+        "{rest}"
+    );
+    assert!(!rest.contains("Run 3 of 3"), "{rest}");
+    let mut started = start(&desk, line, &["[base/seed-2] Resuming"]);
+    started.0.kill().unwrap();
+    started.0.wait().unwrap();
+}

@@ -4,23 +4,23 @@ use rayon::prelude::*;
 
 use super::buffer::{Dense, ROWS_PER_TASK};
 use super::simd::{sum_of, vectorized};
-use crate::backend::AdamStep;
+use crate::backend::StepSizes;
 
 const VALUES_PER_TASK: usize = 1 << 15;
 
-pub fn sum_of_squares(values: &[f32]) -> f32 {
+pub fn sum_of_squares(values: &[f32]) -> f64 {
     let shares = values.par_chunks(VALUES_PER_TASK).map(|chunk| {
         vectorized(
             #[inline(always)]
             || f64::from(sum_of(chunk, |x| x * x)),
         )
     });
-    shares.collect::<Vec<_>>().iter().sum::<f64>() as f32
+    shares.collect::<Vec<_>>().iter().sum()
 }
 
 /// Writes the new weights over the gradient. The old weights are shared with the `Learner`, so
 /// they cannot be changed, and the gradient's memory is being read anyway.
-pub fn update(weights: &[f32], state: [&mut [f32]; 3], grad_scale: f32, step: AdamStep) {
+pub fn update(weights: &[f32], state: [&mut [f32]; 3], grad_scale: f32, step: StepSizes) {
     let [grad, first, second] = state.map(|values| values.par_chunks_mut(VALUES_PER_TASK));
     let tasks = (weights.par_chunks(VALUES_PER_TASK), grad, first, second).into_par_iter();
     tasks.for_each(|(weights, grad, first, second)| {
@@ -37,7 +37,7 @@ pub fn update_table(
     (rows, grad): (&[usize], &Dense),
     moments: [&mut [f32]; 2],
     grad_scale: f32,
-    step: AdamStep,
+    step: StepSizes,
 ) -> Dense {
     let ([height, width], table) = (table.dims(), table.rows());
     // SAFETY: the loop writes the whole of every row before reading it.
@@ -96,7 +96,7 @@ fn update_chunk(
     firsts: &mut [f32],
     seconds: &mut [f32],
     grad_scale: f32,
-    step: AdamStep,
+    step: StepSizes,
 ) {
     // The moments of a rare subword decay for ever. This stops them short of subnormal numbers.
     let flush = |moment: f32| if moment.abs() < 1e-30 { 0.0 } else { moment };
@@ -104,9 +104,9 @@ fn update_chunk(
         |old: f32, new: f32, beta: f64| flush(old * beta as f32 + new * (1.0 - beta) as f32);
     for (((weight, slot), first), second) in weights.iter().zip(grads).zip(firsts).zip(seconds) {
         let grad = *slot * grad_scale;
-        *first = blend(*first, grad, AdamStep::BETA_1);
-        *second = blend(*second, grad * grad, AdamStep::BETA_2);
-        let spread = second.sqrt() * step.second_correction + AdamStep::EPSILON;
+        *first = blend(*first, grad, StepSizes::BETA_1);
+        *second = blend(*second, grad * grad, StepSizes::BETA_2);
+        let spread = second.sqrt() * step.second_correction + StepSizes::EPSILON;
         *slot = weight * step.shrink - *first / spread * step.step_size;
     }
 }

@@ -40,6 +40,7 @@ struct Head {
 
 impl Head {
     fn all(qkv: &Dense, reach: &Reach<Flex>, float: Float) -> Vec<Self> {
+        let dropout = reach.weight_dropout();
         let heads = reach.segments.iter().flat_map(|segment| {
             (0..reach.heads).map(|number| Self {
                 first_row: segment.start,
@@ -48,7 +49,7 @@ impl Head {
                 count: reach.heads,
                 width: qkv.dims()[1] / 3 / reach.heads,
                 radius: reach.radius,
-                dropout: reach.dropout.clone(),
+                dropout: dropout.clone(),
                 float,
             })
         });

@@ -24,10 +24,10 @@ pub use memory::keep_freed_memory;
 use std::ops::Range;
 
 use burn::backend::Flex;
-use burn::tensor::{Int, Tensor};
+use burn::tensor::{DType, Int, Tensor};
 
 use super::kernels::{Attended, PathSums, Recurred};
-use super::{AdamStep, Kernels, Matrix, Moments, Reach};
+use super::{Gradient, Kernels, Matrix, Moments, Reach, Update, Updated, portable};
 use crate::config::Precision;
 use buffer::Dense;
 use gemm::Float;
@@ -45,22 +45,38 @@ fn attention_float(qkv: &Matrix<Flex>, reach: &Reach<Flex>, precision: Precision
 impl Kernels for Flex {
     const PACKS_WEIGHTS: bool = true;
 
-    fn product(left: Matrix<Self>, right: Matrix<Self>, precision: Precision) -> Matrix<Self> {
+    fn product(
+        left: Matrix<Self>,
+        right: Matrix<Self>,
+        precision: Precision,
+        _: DType,
+    ) -> Matrix<Self> {
         // int8 is only for weights that were packed.
         product::multiply(left, right, Float::of(precision).unwrap_or(Float::F32))
     }
 
-    fn normalize(input: Matrix<Self>, gain: Matrix<Self>, epsilon: f32) -> Matrix<Self> {
-        norm::forward(&input.into(), &gain.into(), epsilon).into()
+    fn normalize(
+        input: Matrix<Self>,
+        change: Option<Matrix<Self>>,
+        gain: Matrix<Self>,
+        epsilon: f32,
+        _: DType,
+    ) -> [Matrix<Self>; 2] {
+        let sum = Dense::from(portable::plus(change, input));
+        let normed = norm::forward(&sum, &gain.into(), epsilon);
+        [sum, normed].map(Dense::into)
     }
 
     fn normalize_backward(
-        input: Matrix<Self>,
+        sum: Matrix<Self>,
         gain: Matrix<Self>,
         epsilon: f32,
         grad: Matrix<Self>,
+        bypass: Option<Matrix<Self>>,
     ) -> [Matrix<Self>; 2] {
-        norm::backward(&input.into(), &gain.into(), epsilon, grad.into()).map(Dense::into)
+        let [sum_grad, gain_grad] =
+            norm::backward(&sum.into(), &gain.into(), epsilon, grad.into()).map(Matrix::from);
+        [bypass.into_iter().fold(sum_grad, Tensor::add), gain_grad]
     }
 
     fn gelu_exact(input: Matrix<Self>) -> Matrix<Self> {
@@ -139,60 +155,53 @@ impl Kernels for Flex {
         rayon::join(|| run(first, 0), || run(second, 1)).into()
     }
 
-    fn descend(
-        weights: Tensor<Self, 1>,
-        grad: Tensor<Self, 1>,
-        shrink: f32,
-        step: Tensor<Self, 1>,
-    ) -> Tensor<Self, 1> {
-        let mut grad = Dense::from(grad);
+    fn sum_of_squares(tensors: Vec<Tensor<Self, 1>>) -> Tensor<Self, 1> {
+        let sum_of = |values| adamw::sum_of_squares(Dense::from(values).values());
+        let sum: f64 = tensors.into_iter().map(sum_of).sum();
+        Dense::new(vec![sum as f32], [1]).into()
+    }
+
+    fn update(updates: Vec<Update<Self>>, grad_scale: Tensor<Self, 1>) -> Vec<Updated<Self>> {
+        let grad_scale = grad_scale.into_scalar();
+        let one = |one| update(one, grad_scale);
+        updates.into_iter().map(one).collect()
+    }
+}
+
+fn update(update: Update<Flex>, grad_scale: f32) -> Updated<Flex> {
+    let Update { weights, step, .. } = update;
+    let [count] = weights.dims();
+    let Some(moments) = update.moments else {
+        let (mut grad, size) = (
+            Dense::from(update.grad.whole(count)),
+            grad_scale * step.step_size,
+        );
         adamw::descend(
             Dense::from(weights).values(),
             grad.values_mut(),
-            shrink,
-            step.into_scalar(),
+            step.shrink,
+            size,
         );
-        grad.into()
-    }
-
-    fn sum_of_squares(values: Tensor<Self, 1>) -> Tensor<Self, 1> {
-        let sum = adamw::sum_of_squares(Dense::from(values).values());
-        Dense::new(vec![sum], [1]).into()
-    }
-
-    fn adamw(
-        weights: Tensor<Self, 1>,
-        grad: Tensor<Self, 1>,
-        grad_scale: Tensor<Self, 1>,
-        moments: Moments<Self>,
-        step: AdamStep,
-    ) -> (Tensor<Self, 1>, Moments<Self>) {
-        let mut state = [grad, moments.first, moments.second].map(Dense::from);
-        let buffers = state.each_mut().map(Dense::values_mut);
-        let weights = Dense::from(weights);
-        adamw::update(weights.values(), buffers, grad_scale.into_scalar(), step);
-        let [weights, first, second] = state.map(Dense::into);
-        (weights, Moments { first, second })
-    }
-
-    fn adamw_rows(
-        table: Matrix<Self>,
-        (rows, grad): (&[usize], Matrix<Self>),
-        grad_scale: Tensor<Self, 1>,
-        moments: Moments<Self>,
-        step: AdamStep,
-    ) -> (Tensor<Self, 1>, Moments<Self>) {
-        let mut state = [moments.first, moments.second].map(Dense::from);
-        let buffers = state.each_mut().map(Dense::values_mut);
-        let (grad, scale) = ((rows, &grad.into()), grad_scale.into_scalar());
-        let table = Matrix::from(adamw::update_table(
-            &table.into(),
-            grad,
-            buffers,
-            scale,
-            step,
-        ));
-        let [first, second] = state.map(Dense::into);
-        (table.reshape([-1]), Moments { first, second })
-    }
+        return (grad.into(), None);
+    };
+    let [mut first, mut second] = [moments.first, moments.second].map(Dense::from);
+    let weights = match update.grad {
+        Gradient::Whole(grad) => {
+            let mut grad = Dense::from(grad);
+            let state = [&mut grad, &mut first, &mut second].map(Dense::values_mut);
+            adamw::update(Dense::from(weights).values(), state, grad_scale, step);
+            grad.into()
+        }
+        Gradient::Rows(rows, grad) => {
+            let [_, width] = grad.dims();
+            let table = Dense::from(weights.reshape([count / width, width]));
+            let (grad, moments) = (
+                (&rows[..], &grad.into()),
+                [first.values_mut(), second.values_mut()],
+            );
+            Matrix::from(adamw::update_table(&table, grad, moments, grad_scale, step)).reshape([-1])
+        }
+    };
+    let (first, second) = (first.into(), second.into());
+    (weights, Some(Moments { first, second }))
 }

@@ -1,20 +1,30 @@
-//! Keeping compiled GPU kernels between runs, which CubeCL does not do unless told to.
+//! What is kept between runs on a GPU: compiled kernels, the tuner's choices, and self-checks.
+//!
+//! Nothing here is needed, so a cache that cannot be read or written only costs time.
 
-use std::sync::Arc;
+use std::path::PathBuf;
 
-use burn::cubecl::config::{CubeClRuntimeConfig, RuntimeConfig};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-/// They go beside the autotune results. A `cubecl.toml`, or a program that has already configured
-/// CubeCL, is respected.
-pub fn keep_compiled_kernels() {
-    CubeClRuntimeConfig::storage()
-        .lock()
-        .get_or_insert_with(|| {
-            let mut config = CubeClRuntimeConfig::from_current_dir().override_from_env();
-            config
-                .compilation
-                .cache
-                .get_or_insert(config.autotune.cache.clone());
-            Arc::new(config)
-        });
+use crate::files;
+
+/// This build's own folder.
+pub fn folder() -> Option<PathBuf> {
+    let root = dirs::cache_dir()?.join("burn-ner");
+    Some(root.join(env!("BURN_NER_SOURCES")))
+}
+
+pub fn recall<T: DeserializeOwned>(name: &str) -> Option<T> {
+    files::read_json(&folder()?.join(name)).ok()
+}
+
+pub fn remember(name: &str, value: &impl Serialize) {
+    if let Some(path) = folder().map(|it| it.join(name))
+        && path
+            .parent()
+            .is_some_and(|it| files::create_folder(it).is_ok())
+    {
+        files::write_json(&path, value).ok();
+    }
 }

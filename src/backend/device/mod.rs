@@ -1,74 +1,27 @@
 //! Choosing a device, and running generic code on it.
 
-#[cfg(any(feature = "cuda", feature = "wgpu"))]
-mod cache;
+pub mod cache;
+mod choice;
+#[cfg(feature = "gpu")]
+mod cubecl;
 #[cfg(feature = "cuda")]
 mod cuda;
+pub mod failure;
 mod precision;
 #[cfg(feature = "wgpu")]
 mod wgpu;
 
+pub use choice::DeviceChoice;
+
 use std::fmt;
 use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::str::FromStr;
 use std::sync::Arc;
 
 use burn::backend::Flex;
 
-use super::Kernels;
+use super::{Kernels, settle, to_host};
 use crate::error::{Error, ErrorKind, Result};
-
-/// The device that a user asks for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum DeviceChoice {
-    /// The best one that is compiled in and present: CUDA, then wgpu, then the CPU.
-    #[default]
-    Auto,
-    /// The CPU, with threaded SIMD kernels.
-    Cpu,
-    /// The CPU, in plain Burn operations: slow, but an independent check on the kernels.
-    Ndarray,
-    /// A GPU through Vulkan, Metal or DirectX.
-    Wgpu,
-    /// The NVIDIA GPU with this number.
-    Cuda(usize),
-}
-
-impl DeviceChoice {
-    /// As `--device` takes it.
-    pub(crate) fn name(self) -> String {
-        match self {
-            Self::Auto => "auto".to_owned(),
-            Self::Cpu => "cpu".to_owned(),
-            Self::Ndarray => "ndarray".to_owned(),
-            Self::Wgpu => "wgpu".to_owned(),
-            Self::Cuda(number) => format!("cuda:{number}"),
-        }
-    }
-}
-
-impl FromStr for DeviceChoice {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text {
-            "auto" => Ok(Self::Auto),
-            "cpu" => Ok(Self::Cpu),
-            "ndarray" => Ok(Self::Ndarray),
-            "wgpu" => Ok(Self::Wgpu),
-            "cuda" => Ok(Self::Cuda(0)),
-            _ => {
-                let number = text.strip_prefix("cuda:").and_then(|n| n.parse().ok());
-                let expected = "expected auto, cpu, ndarray, wgpu, cuda or cuda:N";
-                number
-                    .map(Self::Cuda)
-                    .ok_or_else(|| Error::new(ErrorKind::Settings, expected))
-            }
-        }
-    }
-}
 
 /// Work that can run on any backend.
 pub trait Job: Send {
@@ -88,43 +41,68 @@ enum Handle {
     Cuda(burn::backend::cuda::CudaDevice),
 }
 
-/// A usable device, and its name.
-type Found = (Handle, String);
+impl Handle {
+    fn run<J: Job>(&self, job: J) -> Result<J::Output> {
+        match self {
+            Self::Cpu => job.run::<Flex>(&Default::default()),
+            #[cfg(any(test, feature = "ndarray"))]
+            Self::Ndarray => job.run::<burn::backend::NdArray>(&Default::default()),
+            #[cfg(feature = "wgpu")]
+            Self::Wgpu(device) => job.run::<super::gpu::Wgpu>(device),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(device) => job.run::<super::gpu::Cuda>(device),
+        }
+    }
+}
+
+/// A device that is present.
+#[derive(Clone, Debug)]
+struct Found {
+    handle: Handle,
+    name: String,
+    /// The hardware and its driver.
+    details: String,
+    /// Such NVIDIA GPUs have tensor cores for bf16, and for f32 rounded to TF32.
+    is_ampere_or_later: bool,
+}
+
+impl Found {
+    fn on_the_cpu(handle: Handle, name: &str) -> Self {
+        Self {
+            handle,
+            name: name.to_owned(),
+            details: std::env::consts::ARCH.to_owned(),
+            is_ampere_or_later: false,
+        }
+    }
+
+    fn cpu() -> Self {
+        Self::on_the_cpu(Handle::Cpu, "cpu")
+    }
+}
 
 /// A device that is known to be present, with the threads that work on it or feed it.
 #[derive(Clone, Debug)]
 pub struct Device {
-    handle: Handle,
-    name: String,
+    found: Found,
     threads: Arc<rayon::ThreadPool>,
     /// Why `auto` passed over each better device that this build supports.
     pub passed_over: Vec<String>,
 }
 
 impl Device {
+    /// With no self-check.
+    #[cfg(test)]
     pub fn open(choice: DeviceChoice, threads: Option<NonZeroUsize>) -> Result<Self> {
-        #[cfg(any(feature = "cuda", feature = "wgpu"))]
-        cache::keep_compiled_kernels();
-        let mut passed_over = Vec::new();
-        let cpu = || (Handle::Cpu, "cpu".to_owned());
-        let (handle, name) = match choice {
-            DeviceChoice::Auto => {
-                let mut worth_trying = |found: Result<Found>| {
-                    found
-                        .map_err(|error| passed_over.push(error.to_string()))
-                        .ok()
-                };
-                let cuda = cfg!(feature = "cuda").then(|| worth_trying(find_cuda(0)));
-                let mut wgpu = || cfg!(feature = "wgpu").then(|| worth_trying(find_wgpu(false)));
-                cuda.flatten()
-                    .or_else(|| wgpu().flatten())
-                    .unwrap_or_else(cpu)
-            }
-            DeviceChoice::Cpu => cpu(),
-            DeviceChoice::Ndarray => find_ndarray()?,
-            DeviceChoice::Wgpu => find_wgpu(true)?,
-            DeviceChoice::Cuda(number) => find_cuda(number)?,
-        };
+        Self::open_checked(choice, threads, |_| Ok(()))
+    }
+
+    /// A GPU must pass `check`.
+    pub fn open_checked(
+        choice: DeviceChoice,
+        threads: Option<NonZeroUsize>,
+        mut check: impl FnMut(&Self) -> Result<()>,
+    ) -> Result<Self> {
         let threads = rayon::ThreadPoolBuilder::new()
             .num_threads(threads.map_or(0, NonZeroUsize::get))
             // Burn's generic code has large stack frames in debug builds.
@@ -134,62 +112,147 @@ impl Device {
                 Error::new(ErrorKind::Device, format!("cannot start threads: {cause}"))
                     .with_hint("ask for fewer with --threads")
             })?;
-        Ok(Self {
-            handle,
-            name,
-            threads: Arc::new(threads),
-            passed_over,
-        })
+        let threads = Arc::new(threads);
+        let mut open = |found: Result<Found>, passed_over: &[String]| {
+            let device = Self {
+                found: found?,
+                threads: threads.clone(),
+                passed_over: passed_over.to_vec(),
+            };
+            if device.is_gpu() {
+                device.run(TrialKernel).map_err(|it| device.explain(it))?;
+                check(&device)?;
+            }
+            Ok::<_, Error>(device)
+        };
+        let mut passed_over = Vec::new();
+        let found = match choice {
+            DeviceChoice::Auto => {
+                let cuda = cfg!(feature = "cuda").then_some((|| find_cuda(0)) as fn() -> _);
+                let wgpu = cfg!(feature = "wgpu").then_some((|| find_wgpu(false)) as fn() -> _);
+                for find in cuda.into_iter().chain(wgpu) {
+                    match open(find(), &passed_over) {
+                        Ok(device) => return Ok(device),
+                        Err(error) => passed_over.push(error.to_string()),
+                    }
+                }
+                Ok(Found::cpu())
+            }
+            DeviceChoice::Cpu => Ok(Found::cpu()),
+            DeviceChoice::Ndarray => find_ndarray(),
+            DeviceChoice::Wgpu => find_wgpu(true),
+            DeviceChoice::Cuda(number) => find_cuda(number),
+        };
+        open(found, &passed_over)
+    }
+
+    fn explain(&self, error: Error) -> Error {
+        match self.found.handle {
+            #[cfg(feature = "cuda")]
+            Handle::Cuda(_) => cuda::explain(error),
+            _ => error,
+        }
     }
 
     /// The CPU, with this device's threads.
     pub fn cpu(&self) -> Self {
         Self {
-            handle: Handle::Cpu,
-            name: "cpu".to_owned(),
+            found: Found::cpu(),
             ..self.clone()
         }
     }
 
-    pub fn run<J: Job>(&self, job: J) -> Result<J::Output> {
-        self.enter(|| match &self.handle {
-            Handle::Cpu => job.run::<Flex>(&Default::default()),
-            #[cfg(any(test, feature = "ndarray"))]
-            Handle::Ndarray => job.run::<burn::backend::NdArray>(&Default::default()),
+    pub fn is_gpu(&self) -> bool {
+        match self.found.handle {
             #[cfg(feature = "wgpu")]
-            Handle::Wgpu(device) => job.run::<super::kernels::Wgpu>(device),
+            Handle::Wgpu(_) => true,
             #[cfg(feature = "cuda")]
-            Handle::Cuda(device) => job.run::<super::kernels::Cuda>(device),
-        })
+            Handle::Cuda(_) => true,
+            _ => false,
+        }
+    }
+
+    /// The hardware and its driver.
+    pub fn details(&self) -> &str {
+        &self.found.details
+    }
+
+    pub fn run<J: Job>(&self, job: J) -> Result<J::Output> {
+        self.enter(|| self.found.handle.run(job))
     }
 
     /// Runs `work` on this device's threads. Burn reports a failing device, such as one that is
     /// out of memory, by panicking; here that becomes an error.
     pub fn enter<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-        catch_unwind(AssertUnwindSafe(|| self.threads.install(work))).unwrap_or_else(|panic| {
-            let cause = panic.downcast_ref::<String>().map(String::as_str);
-            let cause = cause.or(panic.downcast_ref::<&str>().copied());
-            let message = format!(
-                "{} failed: {}",
-                self.name,
-                cause.unwrap_or("no cause given")
-            );
-            Err(Error::new(ErrorKind::Device, message).with_hint(
-                "if it is out of memory, lower train.max_batch_subwords and context.max_subwords; \
-                 otherwise try another --device",
-            ))
-        })
+        let Found { handle, name, .. } = &self.found;
+        let outcome = if self.is_gpu() {
+            let work = || {
+                let result = self.threads.install(work);
+                handle.run(Settle::Check).and(result)
+            };
+            failure::guard(work, || drop(handle.run(Settle::Recover)))
+        } else {
+            let outcome = catch_unwind(AssertUnwindSafe(|| self.threads.install(work)));
+            outcome.map_err(|payload| failure::message_of(&*payload))
+        };
+        outcome.unwrap_or_else(|cause| Err(failed(name, &cause)))
+    }
+}
+
+fn failed(device: &str, cause: &str) -> Error {
+    let cause = failure::shorten(cause);
+    if failure::is_out_of_memory(&cause) {
+        return Error::out_of_memory(format!("{device} ran out of memory: {cause}")).with_hint(
+            "lower context.max_subwords, use a smaller encoder, or use another --device",
+        );
+    }
+    Error::new(ErrorKind::Device, format!("{device} failed: {cause}"))
+        .with_hint("try another --device; RUST_BACKTRACE=1 shows where it failed")
+}
+
+/// Waits for a GPU's queued work.
+enum Settle {
+    /// And unwinds if any of it has failed.
+    Check,
+    /// And forgets its errors, and frees the memory that is not in use.
+    Recover,
+}
+
+impl Job for Settle {
+    type Output = ();
+
+    fn run<B: Kernels>(self, device: &B::Device) -> Result<()> {
+        match self {
+            Self::Check => settle::<B>(device),
+            Self::Recover => {
+                B::memory_cleanup(device);
+                B::sync(device).ok();
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Compiles and launches one product, so that a toolkit that does not work is found at once.
+struct TrialKernel;
+
+impl Job for TrialKernel {
+    type Output = ();
+
+    fn run<B: Kernels>(self, device: &B::Device) -> Result<()> {
+        let ones = super::matrix::<B>(vec![1.0; 32 * 32], 32, device);
+        to_host(B::matmul(ones.clone(), ones));
+        Ok(())
     }
 }
 
 impl fmt::Display for Device {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let threads = self.threads.current_num_threads();
-        match self.handle {
-            Handle::Cpu if threads == 1 => write!(formatter, "{} (1 thread)", self.name),
-            Handle::Cpu => write!(formatter, "{} ({threads} threads)", self.name),
-            #[cfg(any(test, feature = "ndarray", feature = "wgpu", feature = "cuda"))]
-            _ => formatter.write_str(&self.name),
+        let name = &self.found.name;
+        match self.threads.current_num_threads() {
+            _ if !self.is_cpu() => formatter.write_str(name),
+            1 => write!(formatter, "{name} (1 thread)"),
+            threads => write!(formatter, "{name} ({threads} threads)"),
         }
     }
 }
@@ -203,7 +266,7 @@ fn not_built(feature: &str) -> Result<Found> {
 
 fn find_ndarray() -> Result<Found> {
     cfg_select! {
-        any(test, feature = "ndarray") => Ok((Handle::Ndarray, "ndarray".to_owned())),
+        any(test, feature = "ndarray") => Ok(Found::on_the_cpu(Handle::Ndarray, "ndarray")),
         _ => not_built("ndarray"),
     }
 }

@@ -10,13 +10,48 @@ use crate::monitor::Monitor;
 const LEAST_BF16_WIDTH: usize = 256;
 
 impl Device {
-    fn is_cpu(&self) -> bool {
-        matches!(self.handle, Handle::Cpu)
+    pub(super) fn is_cpu(&self) -> bool {
+        matches!(self.found.handle, Handle::Cpu)
+    }
+
+    fn is_cuda(&self) -> bool {
+        self.found.name.starts_with("cuda")
+    }
+
+    /// Whether it is a GPU with tensor cores for bf16. Its f32 products then round to TF32.
+    pub fn has_bf16_cores(&self) -> bool {
+        self.found.is_ampere_or_later
+    }
+
+    /// Those that it computes in, each with how.
+    pub fn precisions(&self) -> Vec<(Precision, &'static str)> {
+        if self.is_cpu() {
+            let all = [Precision::F32, Precision::Bf16, Precision::Int8];
+            return all.map(|it| (it, Kernel::best(it).name)).into();
+        }
+        match self.has_bf16_cores() {
+            true => vec![
+                (Precision::F32, "tensor cores, with factors rounded to TF32"),
+                (Precision::Bf16, "tensor cores"),
+            ],
+            false => vec![(Precision::F32, "ordinary arithmetic")],
+        }
+    }
+
+    /// The precision to use when `asked` is named. An NVIDIA GPU from before Ampere uses f32 for
+    /// bf16, which it could only emulate.
+    pub fn grant(&self, asked: Precision, monitor: &Monitor) -> Result<Precision> {
+        self.check_precision(asked)?;
+        if asked == Precision::Bf16 && self.is_cuda() && !self.has_bf16_cores() {
+            monitor.warn(format!("{self} has no bf16, so f32 is used"));
+            return Ok(Precision::F32);
+        }
+        Ok(asked)
     }
 
     pub fn check_precision(&self, precision: Precision) -> Result<()> {
         let needs = match precision {
-            Precision::Bf16 if !self.is_cpu() && !self.name.starts_with("cuda") => "cpu or cuda",
+            Precision::Bf16 if !self.is_cpu() && !self.is_cuda() => "cpu or cuda",
             Precision::Int8 if !self.is_cpu() => "cpu",
             _ => return Ok(()),
         };
@@ -27,7 +62,8 @@ impl Device {
 
     /// bf16 if it is faster here for an encoder of this width, and otherwise f32.
     pub fn faster_float(&self, encoder_width: usize) -> Precision {
-        match self.is_cpu() && encoder_width >= LEAST_BF16_WIDTH && bf16_is_faster() {
+        let pays_on_the_cpu = || encoder_width >= LEAST_BF16_WIDTH && bf16_is_faster();
+        match self.has_bf16_cores() || (self.is_cpu() && pays_on_the_cpu()) {
             true => Precision::Bf16,
             false => Precision::F32,
         }

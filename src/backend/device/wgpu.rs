@@ -2,9 +2,12 @@
 
 use burn::backend::wgpu::WgpuDevice;
 use burn::backend::wgpu::graphics::{AutoGraphicsApi, GraphicsApi};
+use burn::tensor::backend::Backend;
 use wgpu::{DeviceType, Instance, InstanceDescriptor};
 
+use super::cubecl::start_device;
 use super::{Found, Handle};
+use crate::backend::gpu::Wgpu;
 use crate::error::{Error, ErrorKind, Result};
 
 /// A software adapter is far slower than the CPU backend, so it serves only when asked for.
@@ -27,14 +30,23 @@ pub fn find(accept_software: bool) -> Result<Found> {
         let adapter = adapters
             .iter()
             .find(|adapter| adapter.device_type == kind)?;
-        Some((Handle::Wgpu(device), format!("wgpu ({})", adapter.name)))
+        Some((device, adapter))
     });
-    found.ok_or_else(|| {
+    let (device, adapter) = found.ok_or_else(|| {
         let cause = match adapters.first() {
             Some(adapter) => format!("{} is a software renderer", adapter.name),
             None => "no Vulkan, Metal or DirectX adapter was found".to_owned(),
         };
         Error::new(ErrorKind::Device, format!("no usable wgpu GPU: {cause}"))
             .with_hint("install your GPU's driver, or use `--device cpu`")
+    })?;
+    let (name, api) = (&adapter.name, adapter.backend);
+    start_device(name, "wgpu", || Wgpu::name(&device))?;
+    let driver = format!("{} {}", adapter.driver, adapter.driver_info);
+    Ok(Found {
+        handle: Handle::Wgpu(device),
+        name: format!("wgpu ({name})"),
+        details: format!("{name}, through {api}, driver {}", driver.trim()),
+        is_ampere_or_later: false,
     })
 }

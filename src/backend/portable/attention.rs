@@ -9,11 +9,10 @@ use std::ops::Range;
 use burn::tensor::backend::Backend;
 use burn::tensor::{Int, Tensor};
 
-use super::{product, split};
+use super::split;
 use crate::backend::kernels::Attended;
 use crate::backend::reach::visible;
-use crate::backend::{IMPOSSIBLE, Matmul, Matrix, Reach, bucket, indices, matrix};
-use crate::config::Precision;
+use crate::backend::{IMPOSSIBLE, Matmul, Matrix, Reach, indices, matrix};
 
 /// The most scores that exist at once. Tests use a small limit to reach the code for many groups.
 const SCORE_BUDGET: usize = if cfg!(test) { 1 << 17 } else { 1 << 26 };
@@ -42,7 +41,7 @@ impl<B: Backend> Tiles<B> {
         let tile = if widest > 1024 { 512 } else { 64 };
         let bands = seen.chunks(tile);
         let band = bands.map(|rows| rows[rows.len() - 1].end - rows[0].start);
-        let band = bucket(band.max().unwrap_or(1));
+        let band = band.max().unwrap_or(1);
 
         let starts: Vec<usize> = (0..seen.len()).step_by(tile).collect();
         let groups = starts.chunks((SCORE_BUDGET / (reach.heads * tile * band)).max(1));
@@ -80,7 +79,7 @@ impl<B: Backend> Tiles<B> {
         reach: &Reach<B>,
         own_are_queries: bool,
     ) -> impl Fn(Tensor<B, 4>) -> Tensor<B, 4> {
-        let mask = reach.dropout.as_ref().map(|dropout| {
+        let mask = reach.weight_dropout().map(|dropout| {
             let mut draws = dropout.draws::<B>(&self.own.device());
             draws.rotate_left(usize::from(!own_are_queries));
             let [[own, _], [_, band]] = draws.map(|draws| self.gather(&draws, reach.heads));
@@ -122,19 +121,19 @@ fn score_scale<B: Backend>(qkv: &Matrix<B>, heads: usize) -> f32 {
     ((qkv.dims()[1] / 3 / heads) as f32).sqrt().recip()
 }
 
-pub fn attend<B: Matmul>(qkv: Matrix<B>, reach: &Reach<B>, precision: Precision) -> Attended<B> {
+pub fn attend<B: Matmul>(qkv: Matrix<B>, reach: &Reach<B>) -> Attended<B> {
     let [rows, _] = qkv.dims();
     let scale = score_scale(&qkv, reach.heads);
     let (mut outputs, mut log_sums) = (Vec::new(), Vec::new());
     for tiles in tiles(reach, &qkv.device()) {
         let [own, band] = tiles.gather(&qkv, 3 * reach.heads);
         let ([queries, _, _], [_, keys, values]) = (split(own, 1), split(band, 1));
-        let scores = product(queries, keys.transpose(), precision) * scale + tiles.bias();
+        let scores = B::matmul(queries, keys.transpose()) * scale + tiles.bias();
         let highest = scores.clone().detach().max_dim(3);
         let weights = (scores - highest.clone()).exp();
         let sums = weights.clone().sum_dim(3);
         let weights = tiles.dropout(reach, true)(weights);
-        outputs.push(product(weights, values, precision) / sums.clone());
+        outputs.push(B::matmul(weights, values) / sums.clone());
         log_sums.push(sums.log() + highest);
     }
     Attended {
@@ -148,13 +147,12 @@ pub fn attend<B: Matmul>(qkv: Matrix<B>, reach: &Reach<B>, precision: Precision)
 pub fn attend_backward<B: Matmul>(
     qkv: Matrix<B>,
     reach: &Reach<B>,
-    precision: Precision,
     attended: Attended<B>,
     grad: Matrix<B>,
 ) -> Matrix<B> {
     let ([rows, width], heads) = (grad.dims(), reach.heads);
     let scale = score_scale(&qkv, heads);
-    let times = |left: &Tensor<B, 4>, right| product(left.clone(), right, precision);
+    let times = |left: &Tensor<B, 4>, right| B::matmul(left.clone(), right);
     // Softmax's backward pass subtracts the weighted mean of the gradient, which is grad · output.
     let means = (grad.clone() * attended.output).reshape([rows, heads, width / heads]);
     let means = means.sum_dim(2).reshape([rows, heads]);

@@ -9,46 +9,19 @@ pub use chain::sum_paths;
 pub use lstm::{recur, recur_backward};
 
 use std::f32::consts::{FRAC_1_SQRT_2, TAU};
+use std::ops::Range;
 
+use burn::tensor::activation::log_softmax;
 use burn::tensor::backend::Backend;
-use burn::tensor::{FloatDType, IndexingUpdateOp, Int, Tensor};
+use burn::tensor::{IndexingUpdateOp, Int, Tensor};
 
-use super::{AdamStep, Matmul, Matrix, Moments};
-use crate::config::Precision;
+use super::{Kernels, Matrix, Moments, StepSizes, Update, Updated, matrix};
 
-/// Only products run in bf16. Weights, sums and everything between products stay in f32.
-pub fn product<B: Matmul, const D: usize>(
-    left: Tensor<B, D>,
-    right: Tensor<B, D>,
-    precision: Precision,
-) -> Tensor<B, D> {
-    match precision {
-        // int8 is only for weights that were packed.
-        Precision::F32 | Precision::Int8 => B::matmul(left, right),
-        Precision::Bf16 => {
-            let [left, right] = [left, right].map(|factor| factor.cast(FloatDType::BF16));
-            B::matmul(left, right).cast(FloatDType::F32)
-        }
-    }
-}
-
-/// The sum of every value, however many there are: `[1]`.
-///
-/// Autotune may give a whole sum to one GPU thread, and Mesa's software renderer ends a loop after
-/// 65,535 turns. So this sums rows that are shorter than that, and then their sums.
-pub fn long_sum<B: Backend, const D: usize>(values: Tensor<B, D>) -> Tensor<B, 1> {
-    const ROW: usize = 1 << 14;
-    let count = values.shape().num_elements();
-    let (rows, rest) = (count / ROW, count % ROW);
-    if rows == 0 {
-        return values.sum();
-    }
-    let values = values.reshape([count]);
-    let whole_rows = values.clone().narrow(0, 0, rows * ROW);
-    let sum = whole_rows.reshape([rows, ROW]).sum_dim(1).sum();
-    match rest {
-        0 => sum,
-        _ => sum + values.narrow(0, rows * ROW, rest).sum(),
+/// Any `change` is on the left because it is not shared, so the sum can overwrite it.
+pub fn plus<B: Backend>(change: Option<Matrix<B>>, values: Matrix<B>) -> Matrix<B> {
+    match change {
+        Some(change) => change + values,
+        None => values,
     }
 }
 
@@ -111,6 +84,22 @@ pub fn geglu_backward<B: Backend>(input: Matrix<B>, grad: Matrix<B>) -> Matrix<B
     Tensor::cat(vec![value_grad, grad * gelu(value)], 1)
 }
 
+/// Angles are rounded to f32 as transformers rounds them, since the weights were trained so.
+pub fn turns<B: Backend>(
+    segments: &[Range<usize>],
+    rates: &[f32],
+    device: &B::Device,
+) -> Matrix<B> {
+    let longest = segments.iter().map(Range::len).max().unwrap_or(0);
+    let (width, mut table) = (2 * rates.len(), Vec::new());
+    for position in 0..longest {
+        let angles = rates.iter().map(|rate| position as f32 * rate);
+        table.extend(angles.clone().map(f32::cos).chain(angles.map(f32::sin)));
+    }
+    let rows = segments.iter().map(|rows| &table[..rows.len() * width]);
+    matrix(Vec::from_iter(rows).concat(), width, device)
+}
+
 pub fn rotate<B: Backend>(qkv: Matrix<B>, turns: Matrix<B>, direction: f32) -> Matrix<B> {
     let [rows, head_width] = turns.dims();
     let width = qkv.dims()[1] / 3;
@@ -135,17 +124,34 @@ pub fn scatter_rows<B: Backend>(
     table.select_assign(0, picked, grad, IndexingUpdateOp::Add)
 }
 
-pub fn adamw<B: Backend>(
-    weights: Tensor<B, 1>,
-    grad: Tensor<B, 1>,
-    grad_scale: Tensor<B, 1>,
-    moments: Moments<B>,
-    step: AdamStep,
-) -> (Tensor<B, 1>, Moments<B>) {
-    let grad = grad * grad_scale;
-    let first = moments.first * AdamStep::BETA_1 + grad.clone() * (1.0 - AdamStep::BETA_1);
-    let second = moments.second * AdamStep::BETA_2 + grad.square() * (1.0 - AdamStep::BETA_2);
-    let spread = second.clone().sqrt() * step.second_correction + AdamStep::EPSILON;
+pub fn cross_entropy<B: Backend>(
+    scores: Matrix<B>,
+    gold: &[usize],
+    smoothing: f32,
+) -> [Matrix<B>; 2] {
+    let [rows, tags] = scores.dims();
+    // Filler rows keep a target of all zeros.
+    let mut targets = vec![0.0; rows * tags];
+    for (target, &gold) in targets.chunks_exact_mut(tags).zip(gold) {
+        target.fill(smoothing / tags as f32);
+        target[gold] += 1.0 - smoothing;
+    }
+    let targets = matrix(targets, tags, &scores.device());
+    let logs = log_softmax(scores, 1);
+    let loss = -(logs.clone() * targets.clone()).sum();
+    let grad = logs.exp() * targets.clone().sum_dim(1) - targets;
+    [loss.unsqueeze(), grad]
+}
+
+pub fn update<B: Kernels>(update: Update<B>, grad_scale: Tensor<B, 1>) -> Updated<B> {
+    let Update { weights, step, .. } = update;
+    let grad = update.grad.whole(weights.dims()[0]) * grad_scale;
+    let Some(moments) = update.moments else {
+        return (weights * step.shrink - grad * step.step_size, None);
+    };
+    let first = moments.first * StepSizes::BETA_1 + grad.clone() * (1.0 - StepSizes::BETA_1);
+    let second = moments.second * StepSizes::BETA_2 + grad.square() * (1.0 - StepSizes::BETA_2);
+    let spread = second.clone().sqrt() * step.second_correction + StepSizes::EPSILON;
     let weights = weights * step.shrink - first.clone() / spread * step.step_size;
-    (weights, Moments { first, second })
+    (weights, Some(Moments { first, second }))
 }

@@ -14,8 +14,10 @@ use crate::error::Result;
 use input::{Input, InputFormat};
 use writer::{Format, Writer};
 
-/// Documents that are read ahead, so that short ones can share a batch.
+/// Documents that are read ahead, so that short ones can share a batch. A GPU's batch holds over a
+/// thousand sentences.
 const READ_AHEAD: usize = 256;
+const GPU_READ_AHEAD: usize = 4096;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -65,7 +67,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
 
     // Reading on another thread lets a batch be whatever has arrived, so a program that writes
     // one line and waits for its answer gets it.
-    let (sender, inputs) = mpsc::sync_channel(READ_AHEAD);
+    let read_ahead = match tagger.device().is_gpu() {
+        true => GPU_READ_AHEAD,
+        false => READ_AHEAD,
+    };
+    let (sender, inputs) = mpsc::sync_channel(read_ahead);
     let reader = std::thread::spawn(move || {
         let mut send = |input| sender.send(input).is_ok();
         if text.into_iter().all(|text| send(Input::plain(text, None))) {
@@ -86,7 +92,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     while let Ok(first) = inputs.recv() {
         let batch: Vec<Input> = [first]
             .into_iter()
-            .chain(inputs.try_iter().take(READ_AHEAD))
+            .chain(inputs.try_iter().take(read_ahead))
             .collect();
         let texts: Vec<&str> = batch.iter().map(|input| input.text.as_str()).collect();
         let mut writer = Writer::new(&mut out, &batch, format, has_colour);

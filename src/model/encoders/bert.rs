@@ -11,10 +11,11 @@ use super::config::{absent_or, check};
 use super::{Architecture, HeadSource, Outline, Settings};
 use crate::backend::Activation::{Gelu, Identity};
 use crate::backend::{Fused, Matrix, ops};
+use crate::config::Precision;
 use crate::error::Result;
 use crate::model::embedding::Embedding;
 use crate::model::geometry::Attention;
-use crate::model::layers::{LayerNorm, dropout};
+use crate::model::layers::LayerNorm;
 use crate::model::loader::Fresh;
 use crate::model::projection::Projection;
 use crate::model::{Loader, Pass};
@@ -212,36 +213,38 @@ impl<B: Fused> Architecture<B> for Bert<B> {
     fn embed(&self, pass: &Pass<B::Plain>) -> Matrix<B> {
         let positions = pass.positions.clone().expect("the outline asks for them");
         let embedded = self.subwords.forward(pass.ids.clone())
-            + ops::pick_rows(self.positions.val(), positions.clone())
-            + ops::pick_rows(self.text_types.val(), positions.zeros_like());
+            + ops::pick_rows(self.positions.val(), positions);
+        let first_type = self.text_types.val().narrow(0, 0, 1).reshape([-1]);
+        let normed = self
+            .embedding_norm
+            .forward(ops::add_bias(embedded, first_type));
         let site = 3 * self.layers.len();
-        dropout(
-            self.embedding_norm.forward(embedded),
-            self.dropout,
-            &pass.row_seeds,
-            site,
-        )
+        ops::dropout(normed, pass.row_seeds.dropout(self.dropout, site))
     }
 
     fn layer(&self, number: usize, hidden: Matrix<B>, pass: &Pass<B::Plain>) -> Matrix<B> {
         let (layer, precision) = (&self.layers[number], pass.precision);
-        let drop = |rows, site| dropout(rows, self.dropout, &pass.row_seeds, 3 * number + site);
+        let dropout = |rate, site| pass.row_seeds.dropout(rate, 3 * number + site);
+        // A norm's result is the next residual, so it stays in f32.
+        let add_and_norm = |projection: &Projection<B>, residual, input, site, norm| {
+            let dropout = dropout(self.dropout, site);
+            let [_, normed] =
+                projection.add_and_norm(residual, input, precision, dropout, norm, Precision::F32);
+            normed
+        };
         let qkv = layer.query_key_value.forward(hidden.clone(), precision);
-        let reach = pass.geometries[0].reach.with_dropout(
-            self.attention_dropout,
-            &pass.row_seeds,
-            3 * number + 2,
-        );
+        let reach = &pass.geometries[0].reach;
+        let reach = reach.with_dropout(dropout(self.attention_dropout, 2));
         let attended = ops::attention(qkv, reach, precision);
-        let hidden = layer
-            .attention_out
-            .add_to(hidden, attended, precision, |rows| drop(rows, 0));
-        let hidden = layer.attention_norm.forward(hidden);
+        let hidden = add_and_norm(
+            &layer.attention_out,
+            hidden,
+            attended,
+            0,
+            &layer.attention_norm,
+        );
 
         let inner = layer.mlp_in.forward(hidden.clone(), precision);
-        let hidden = layer
-            .mlp_out
-            .add_to(hidden, inner, precision, |rows| drop(rows, 1));
-        layer.mlp_norm.forward(hidden)
+        add_and_norm(&layer.mlp_out, hidden, inner, 1, &layer.mlp_norm)
     }
 }

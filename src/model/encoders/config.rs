@@ -41,7 +41,11 @@ pub struct EncoderConfig {
 
 impl EncoderConfig {
     pub fn read(path: &Path) -> Result<Self> {
-        let file: Value = files::read_json(path)?;
+        Self::new(path, files::read_json(path)?)
+    }
+
+    /// `path` is only for messages.
+    pub fn new(path: &Path, file: Value) -> Result<Self> {
         Ok(Self {
             outline: super::outline(path, &file)?,
             file,

@@ -14,7 +14,7 @@ use crate::config::Precision;
 use crate::error::Result;
 use crate::model::embedding::Embedding;
 use crate::model::geometry::Attention;
-use crate::model::layers::{LayerNorm, dropout};
+use crate::model::layers::LayerNorm;
 use crate::model::projection::Projection;
 use crate::model::{Loader, Pass};
 
@@ -220,12 +220,8 @@ impl<B: Fused> Architecture<B> for ModernBert<B> {
     fn embed(&self, pass: &Pass<B::Plain>) -> Matrix<B> {
         let embedded = self.embeddings.forward(pass.ids.clone());
         let normed = self.embedding_norm.forward(embedded);
-        dropout(
-            normed,
-            self.embedding_dropout,
-            &pass.row_seeds,
-            3 * self.layers.len(),
-        )
+        let site = 3 * self.layers.len();
+        ops::dropout(normed, pass.row_seeds.dropout(self.embedding_dropout, site))
     }
 
     fn layer(&self, number: usize, hidden: Matrix<B>, pass: &Pass<B::Plain>) -> Matrix<B> {
@@ -297,26 +293,28 @@ impl<B: Fused> Layer<B> {
         let geometry = &pass.geometries[usize::from(!self.is_global)];
         let turns = geometry.turns.clone().expect("the outline asks for RoPE");
         let precision = pass.precision;
-        let normed = match &self.attention_norm {
-            Some(norm) => norm.forward(hidden.clone()),
-            None => hidden.clone(),
+        let dropout = |rate, site| pass.row_seeds.dropout(rate, 3 * self.number + site);
+        let [hidden, normed] = match &self.attention_norm {
+            Some(norm) => norm.after_adding(hidden, None, precision),
+            None => [hidden.clone(), hidden],
         };
         let qkv = ops::rope(self.qkv.forward(normed, precision), turns);
-        let (seeds, site) = (&pass.row_seeds, 3 * self.number);
         let reach = geometry
             .reach
-            .with_dropout(self.attention_dropout, seeds, site + 1);
+            .with_dropout(dropout(self.attention_dropout, 1));
         let attended = ops::attention(qkv, reach, precision);
-        let hidden = self
-            .attention_out
-            .add_to(hidden, attended, precision, |rows| {
-                dropout(rows, self.attention_dropout, seeds, site + 2)
-            });
+        let [hidden, normed] = self.attention_out.add_and_norm(
+            hidden,
+            attended,
+            precision,
+            dropout(self.attention_dropout, 2),
+            &self.mlp_norm,
+            precision,
+        );
 
-        let normed = self.mlp_norm.forward(hidden.clone());
         let gated = self.mlp_in.forward(normed, precision);
-        let gated = dropout(gated, self.mlp_dropout, seeds, site);
-        self.mlp_out.add_to(hidden, gated, precision, |rows| rows)
+        let gated = ops::dropout(gated, dropout(self.mlp_dropout, 0));
+        self.mlp_out.add_to(hidden, gated, precision, None)
     }
 }
 

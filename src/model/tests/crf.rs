@@ -2,7 +2,7 @@
 
 use burn::backend::{Autodiff, NdArray};
 
-use crate::backend::testing::{assert_close, on_every_backend, random, tolerance};
+use crate::backend::testing::{F32_TOLERANCE, assert_close, on_every_backend, random};
 use crate::backend::{Kernels, graph_lock, matrix, to_host};
 use crate::encode::{Chain, TagSet};
 use crate::model::{PathScores, PathWeights};
@@ -125,9 +125,13 @@ fn loss_and_gradient_equal_enumeration<B: Kernels>(device: &B::Device) {
             &tiny.blueprint.design.tags,
         );
         let found_gradient = to_host(emissions.grad(&found.backward()).unwrap());
-        let tolerance = tolerance::<B>(device);
-        assert_close("loss", &to_host(found), &[loss as f32], tolerance * spread);
-        assert_close("gradient", &found_gradient, &gradient, tolerance);
+        assert_close(
+            "loss",
+            &to_host(found),
+            &[loss as f32],
+            F32_TOLERANCE * spread,
+        );
+        assert_close("gradient", &found_gradient, &gradient, F32_TOLERANCE);
     }
 }
 

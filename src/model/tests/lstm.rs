@@ -4,7 +4,7 @@ use burn::backend::{Autodiff, Flex, NdArray};
 use burn::module::AutodiffModule;
 use burn::optim::GradientsParams;
 
-use crate::backend::testing::{assert_close, on_every_backend, random, tolerance};
+use crate::backend::testing::{F32_TOLERANCE, assert_close, on_every_backend, random};
 use crate::backend::{Kernels, graph_lock, matrix, ops, to_host};
 use crate::config::Precision;
 use crate::model::lstm::{BiLstm, Input};
@@ -26,7 +26,7 @@ fn values_and_gradients_match_pytorch<B: Kernels>(device: &B::Device) {
             name,
             &found,
             &files[0].read(name, shape).unwrap(),
-            tolerance::<B>(device),
+            F32_TOLERANCE,
         );
     };
     let mut loader = Loader::new(&files, device);

@@ -13,7 +13,7 @@ use safetensors::tensor::{Metadata, TensorInfo};
 use safetensors::{Dtype, SafeTensorError, View};
 
 use super::{Contents, Element, Stored, WeightFile};
-use crate::backend::to_host;
+use crate::backend::{Fused, to_host};
 use crate::error::{Error, Result};
 use crate::files;
 
@@ -65,7 +65,7 @@ pub(super) fn contents(path: &Path, file: &File, size: u64) -> Result<Contents> 
 
 impl WeightFile {
     /// One entry of metadata, because more would be written in a random order.
-    pub fn write<B: Backend>(
+    pub fn write<B: Fused>(
         path: &Path,
         tensors: &[NamedTensor<B>],
         [key, value]: [&str; 2],
@@ -91,7 +91,7 @@ pub struct NamedTensor<B: Backend> {
     pub values: Tensor<B, 1>,
 }
 
-impl<B: Backend> View for &NamedTensor<B> {
+impl<B: Fused> View for &NamedTensor<B> {
     fn dtype(&self) -> Dtype {
         Dtype::F32
     }

@@ -7,8 +7,10 @@ use burn::module::AutodiffModule;
 use burn::optim::Optimizer;
 use burn::train::TrainStep;
 
-use crate::backend::testing::{assert_close, largest, on_every_backend, relative_error, tolerance};
-use crate::backend::{Kernels, bucket, indices, to_host};
+use crate::backend::testing::{
+    F32_TOLERANCE, assert_close, largest, on_every_backend, relative_error,
+};
+use crate::backend::{Kernels, indices, round_rows, to_host};
 use crate::config::{Precision, TrainPrecision};
 use crate::corpus::Corpus;
 use crate::model::Feed;
@@ -85,13 +87,12 @@ fn every_gradient_matches_pytorch<B: Kernels>(device: &B::Device) {
                 first_step::<B>(&tiny, &fixture_corpus(), device),
                 tiny.expected(),
             );
-            let tolerance = tolerance::<B>(device);
             let loss = found.remove("loss").unwrap().1;
             assert_close(
                 "loss",
                 &loss,
                 &expected.read("losses", &[5]).unwrap()[..1],
-                tolerance,
+                F32_TOLERANCE,
             );
             let names = expected.names();
             assert_eq!(
@@ -110,7 +111,7 @@ fn every_gradient_matches_pytorch<B: Kernels>(device: &B::Device) {
                 } else {
                     largest(&expected).min(1.0)
                 };
-                assert_close(&name, &grad, &expected, tolerance * scale);
+                assert_close(&name, &grad, &expected, F32_TOLERANCE * scale);
             }
         }
     }
@@ -207,7 +208,7 @@ fn the_filler_that_a_gpu_gets_changes_no_loss() {
         let step = plan(&tiny, &fixture_corpus()).steps.swap_remove(0);
         let plain = step.micro_batches().next().unwrap().unwrap();
         let mut filled = plain.clone();
-        filled.fill_to(bucket);
+        filled.fill_to(round_rows);
         assert!(filled.ids.len() > plain.ids.len() && filled.scored.len() > plain.scored.len());
         let [plain, filled] = [plain, filled].map(|mut batch| {
             let feed = Feed::new(

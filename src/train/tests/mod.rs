@@ -1,4 +1,8 @@
 mod gradients;
 mod kinds;
+#[cfg(feature = "cuda")]
+mod launches;
+#[cfg(feature = "wgpu")]
+mod memory;
 mod runs;
 mod schedules;

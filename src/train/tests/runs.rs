@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use tempfile::tempdir;
 
-use crate::backend::testing::assert_close;
+use crate::backend::testing::{F32_TOLERANCE, assert_close};
 use crate::backend::{Device, DeviceChoice};
 use crate::config::{Config, Precision, TrainPrecision};
 use crate::corpus::Corpus;
@@ -32,7 +32,7 @@ fn splits(train: Corpus, dev: Option<Corpus>) -> Data {
     Data::new(&Config::default(), train, dev, None).unwrap()
 }
 
-fn data() -> Data {
+pub(super) fn data() -> Data {
     splits(fixture_corpus(), Some(fixture_corpus()))
 }
 
@@ -45,7 +45,7 @@ pub(super) fn load(folder: &Path) -> Tagger {
     Tagger::load(folder, &cpu(1), Some(Precision::F32), &Monitor::silent()).unwrap()
 }
 
-fn run_with(
+pub(super) fn run_with(
     tiny: &Tiny,
     data: Data,
     folder: &Path,
@@ -90,7 +90,7 @@ pub(super) fn repeatable(record: &Record) -> serde_json::Value {
     json
 }
 
-fn five_steps_match_pytorch(choice: DeviceChoice, tolerance: f32) {
+fn five_steps_match_pytorch(choice: DeviceChoice) {
     for head in Tiny::ALL {
         let (tiny, folder) = (Tiny::new(head, &[]), tempdir().unwrap());
         let (data, device) = (
@@ -111,7 +111,7 @@ fn five_steps_match_pytorch(choice: DeviceChoice, tolerance: f32) {
             "losses",
             &losses,
             &expected.read("losses", &[5]).unwrap(),
-            tolerance,
+            F32_TOLERANCE,
         );
         let trained = Tiny {
             files: crate::hub::ModelFiles::local(folder.path(), &[]).unwrap(),
@@ -132,7 +132,7 @@ fn five_steps_match_pytorch(choice: DeviceChoice, tolerance: f32) {
                 &tensor.name,
                 &crate::backend::to_host(tensor.values),
                 &expected,
-                tolerance,
+                F32_TOLERANCE,
             );
         }
     }
@@ -140,23 +140,22 @@ fn five_steps_match_pytorch(choice: DeviceChoice, tolerance: f32) {
 
 #[test]
 fn five_steps_match_pytorch_with_ndarray_and_flex() {
-    five_steps_match_pytorch(DeviceChoice::Ndarray, 1e-4);
-    five_steps_match_pytorch(DeviceChoice::Cpu, 1e-4);
+    five_steps_match_pytorch(DeviceChoice::Ndarray);
+    five_steps_match_pytorch(DeviceChoice::Cpu);
 }
 
 #[cfg(feature = "wgpu")]
 #[test]
 #[ignore = "needs a wgpu adapter"]
 fn five_steps_match_pytorch_on_wgpu() {
-    five_steps_match_pytorch(DeviceChoice::Wgpu, 1e-4);
+    five_steps_match_pytorch(DeviceChoice::Wgpu);
 }
 
-/// TF32 can turn the sign of a gradient near 0, and AdamW then moves that weight a whole step.
 #[cfg(feature = "cuda")]
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
 fn five_steps_match_pytorch_on_cuda() {
-    five_steps_match_pytorch(DeviceChoice::Cuda(0), 2e-2);
+    five_steps_match_pytorch(DeviceChoice::Cuda(0));
 }
 
 #[test]

@@ -45,12 +45,17 @@ std::string corrupt_store(const std::string& line, const std::string& source) {
 std::string translate(const std::string& name, const std::string& source, bool corrupt) {
   std::string host = "#include \"kernel.h\"\n";
   std::istringstream lines(source);
-  for (std::string line; std::getline(lines, line);) {
+  for (std::string line, previous; std::getline(lines, line);) {
     if (line.starts_with("#include")) continue;
     if (contains(line, "asm volatile(")) {
       for (std::string more; !line.ends_with(");") && std::getline(lines, more);) line += more;
       line = replace_assembly(line);
     }
+    // CubeCL's `mma` kernels pass results between a warp's lanes through a recast pointer to shared
+    // memory, with no barrier. They count on the lanes running in step, which here they do not.
+    if (line.starts_with("_tmp_") && contains(previous, "(shared_memory_"))
+      line = "__syncwarp(); " + line + " __syncwarp();";
+    previous = line;
     host += (corrupt ? corrupt_store(line, source) : line) + '\n';
   }
   if (corrupt && !contains(host, "standin::Corrupted"))

@@ -1,5 +1,7 @@
 //! `burn-ner experiment run` and `burn-ner experiment report`
 
+mod workers;
+
 use std::path::PathBuf;
 
 use indicatif::HumanDuration;
@@ -7,10 +9,12 @@ use indicatif::HumanDuration;
 use super::flags::DeviceFlags;
 use super::output;
 use super::progress::Label;
+use crate::backend::DeviceChoice;
 use crate::corpus::counted;
 use crate::error::{Error, ErrorKind, Result};
 use crate::experiment::{Depth, Outcome, Position, Split, Study, Summary, Trial, refuse_stale};
 use crate::monitor::Monitor;
+use workers::Workers;
 
 #[derive(clap::Args)]
 struct StudyFlags {
@@ -65,6 +69,13 @@ pub struct RunArguments {
     /// Set aside runs that were made with other settings or data, and make them again
     #[arg(long)]
     replace: bool,
+    /// Make several runs at once, one on each of these, such as cuda:0,cuda:1; name a device twice
+    /// to put two runs on it
+    #[arg(long, value_name = "LIST", value_delimiter = ',', conflicts_with_all = ["device", "slurm"])]
+    devices: Vec<DeviceChoice>,
+    /// This process makes one run for another, which was given --devices
+    #[arg(long, hide = true)]
+    worker: bool,
     #[command(flatten)]
     device: DeviceFlags,
 }
@@ -96,6 +107,9 @@ pub fn run(arguments: RunArguments) -> Result<()> {
     let label = Label::default();
     let runtime = arguments.device.labelled_runtime(label.clone());
     let monitor = &runtime.monitor;
+    if arguments.worker {
+        workers::stop_with_parent(monitor);
+    }
     let trials = study.trials_named(&arguments.only)?;
     let (cells, runs) = (
         counted(study.cell_count(), "cell"),
@@ -125,7 +139,14 @@ pub fn run(arguments: RunArguments) -> Result<()> {
     if !arguments.replace {
         refuse_stale(&checked)?;
     }
-    let device = (!arguments.slurm)
+    let workers = Workers {
+        devices: &arguments.devices,
+        threads: arguments.device.threads,
+        study: arguments.study.arguments(),
+        monitor,
+    };
+    workers.check_devices()?;
+    let device = (!arguments.slurm && arguments.devices.is_empty())
         .then(|| runtime.open_device())
         .transpose()?;
     let checked = study.check(trials, Depth::Models, monitor)?;
@@ -138,17 +159,22 @@ pub fn run(arguments: RunArguments) -> Result<()> {
     ));
 
     let outcome = match device {
-        _ if left.is_empty() => Outcome::default(),
-        None => return submit(&study, left, &arguments),
-        Some(device) => study
-            .run(&left, &device, monitor, |position| {
-                announce(&position, &label)
-            })
-            .map_err(|error| match error.kind() {
-                ErrorKind::Interrupted => error.with_hint("the same command goes on from here"),
-                _ => error,
-            })?,
+        _ if left.is_empty() => Ok(Outcome::default()),
+        None if arguments.slurm => return submit(&study, left, &arguments),
+        None => workers.run(&left),
+        Some(device) => study.run(&left, &device, monitor, |position| {
+            if !arguments.worker {
+                announce(&position, &label);
+            }
+        }),
     };
+    let mut outcome = outcome.map_err(|error| match error.kind() {
+        ErrorKind::Interrupted => error.with_hint("the same command goes on from here"),
+        _ => error,
+    })?;
+    if arguments.worker {
+        return outcome.failed.pop().map_or(Ok(()), |(_, error)| Err(error));
+    }
     // Jobs that run side by side leave the report to the one that follows them.
     let reported = arguments
         .only

@@ -1,0 +1,191 @@
+//! What a device makes of two small models: their scores, gradients and an update.
+//!
+//! They are as wide as the real ones, so that they reach the same kernels. Between them they use
+//! every kernel: ModernBERT has a local window, RoPE and a softmax head, and BERT has biases and a CRF.
+
+use std::path::Path;
+
+use burn::backend::Autodiff;
+use burn::module::AutodiffModule;
+use burn::optim::{GradientsParams, Optimizer};
+use burn::tensor::{Tensor, TensorData};
+use serde_json::json;
+
+use crate::backend::{Job, Kernels, graph_lock, to_host};
+use crate::config::{Config, Head, Precision};
+use crate::encode::{Batch, Chain, TagSet};
+use crate::error::Result;
+use crate::model::{Design, EncoderConfig, Feed, Loader, NamedTensor, Network, Objective, Start};
+use crate::seed::Seed;
+use crate::tagger::Scorer;
+use crate::train::optimizer::Descent;
+
+const VOCABULARY: usize = 100;
+/// The first is longer than the local window, and no length is a whole number of tiles.
+const LENGTHS: [usize; 3] = [101, 19, 3];
+
+/// The name, shape and values of each of some tensors.
+pub type Values = Vec<(String, Vec<usize>, Vec<f32>)>;
+
+pub fn designs() -> Result<[Design; 2]> {
+    let design = |model_type: &str, layers: usize, head| -> Result<_> {
+        let file = json!({
+            "model_type": model_type,
+            "num_hidden_layers": layers,
+            "vocab_size": VOCABULARY,
+            "intermediate_size": 1152,
+            "max_position_embeddings": 128,
+        });
+        let mut model = Config::default().model;
+        model.head = head;
+        Ok(Design {
+            tags: TagSet::spelt(["LOC", "MISC", "ORG", "PER"].map(str::to_owned), model.tags),
+            model,
+            encoder: Some(EncoderConfig::new(Path::new("the self-check"), file)?),
+            vectors: None,
+            lexicon: None,
+        })
+    };
+    Ok([
+        design("modernbert", 2, Head::Softmax)?,
+        design("bert", 1, Head::Crf)?,
+    ])
+}
+
+fn read<B: Kernels>(tensors: Vec<NamedTensor<B>>) -> Values {
+    let read = |it: NamedTensor<B>| (it.name, it.shape, to_host(it.values));
+    tensors.into_iter().map(read).collect()
+}
+
+/// Random weights for a design.
+pub struct Weights<'a>(pub &'a Design);
+
+impl Job for Weights<'_> {
+    type Output = Values;
+
+    fn run<B: Kernels>(self, device: &B::Device) -> Result<Values> {
+        let seed = Seed::new(0);
+        let loader = Loader::<B>::of_seed(seed, device);
+        Ok(read(
+            Network::load(loader, self.0, Start::Pretrained(seed))?.tensors(),
+        ))
+    }
+}
+
+/// Every subword between a segment's ends is a word, and each segment is a sentence.
+fn batch() -> Batch {
+    let mut batch = Batch::default();
+    for (key, length) in LENGTHS.into_iter().enumerate() {
+        let (rows, words) = (
+            batch.ids.len()..batch.ids.len() + length,
+            batch.scored.len(),
+        );
+        batch
+            .ids
+            .extend(rows.clone().map(|row| (row * row % VOCABULARY) as u32));
+        batch.scored.extend(rows.start + 1..rows.end - 1);
+        batch.segments.push(rows);
+        batch.keys.push(key);
+        batch.chains.push(Chain {
+            rows: words..batch.scored.len(),
+            opens: true,
+            closes: true,
+        });
+    }
+    batch.positions.extend(0..batch.scored.len());
+    batch
+}
+
+pub struct Outcome {
+    /// The scores when tagging, and the loss when training.
+    pub forward: Values,
+    pub gradients: Values,
+    /// What one update adds to each parameter, and the optimizer's moments after it.
+    pub update: Values,
+}
+
+pub struct Probe<'a> {
+    pub design: &'a Design,
+    pub weights: &'a Values,
+    pub precision: Precision,
+}
+
+impl Job for Probe<'_> {
+    type Output = Outcome;
+
+    fn run<B: Kernels>(self, device: &B::Device) -> Result<Outcome> {
+        let tensors = self
+            .weights
+            .iter()
+            .map(|(name, shape, values)| NamedTensor {
+                name: name.clone(),
+                shape: shape.clone(),
+                values: Tensor::from_data(TensorData::new(values.clone(), [values.len()]), device),
+            });
+        let loader = Loader::<Autodiff<B>>::of_tensors(tensors.collect(), device);
+        let network = Network::load(loader, self.design, Start::Trained)?;
+        let scores = network.valid().frozen(self.precision)?.score(batch());
+        let (loss, gradients) = self.differentiate(&network);
+        Ok(Outcome {
+            forward: vec![
+                ("the scores".to_owned(), Vec::new(), scores),
+                ("the loss".to_owned(), Vec::new(), loss),
+            ],
+            gradients,
+            update: self.update(network)?,
+        })
+    }
+}
+
+impl Probe<'_> {
+    fn differentiate<B: Kernels>(&self, network: &Network<Autodiff<B>>) -> (Vec<f32>, Values) {
+        let _graph = graph_lock();
+        let (mut batch, tags) = (batch(), &self.design.tags);
+        let starts = Vec::from_iter((0..tags.len()).filter(|&tag| tags.may_start(tag)));
+        let objective = Objective {
+            tags: tags.clone(),
+            gold: Vec::from_iter(batch.scored.iter().map(|row| starts[row % starts.len()])),
+            label_smoothing: 0.1,
+        };
+        let (noise, device) = (Some(Seed::new(1)), network.device());
+        let feed = Feed::new(&mut batch, self.design, self.precision, noise, &device);
+        let rounded = network.clone().rounded(self.precision);
+        let loss = objective.loss(&rounded, rounded.forward(&feed), &batch);
+        let grads = GradientsParams::from_grads(loss.backward(), &rounded);
+        let gradients = network.valid().parameters().into_iter().map(|parameter| {
+            let values = match parameter.tensor.shape.len() {
+                1 => grads.get::<B, 1>(parameter.id),
+                _ => grads.get::<B, 2>(parameter.id).map(|it| it.reshape([-1])),
+            };
+            NamedTensor {
+                values: values.expect("every parameter takes part in the loss"),
+                ..parameter.tensor
+            }
+        });
+        (to_host(loss), read(gradients.collect()))
+    }
+
+    /// The weights stand in for their own gradient. AdamW's first step goes by the gradient's sign,
+    /// so with a computed one, rounding alone would make two devices differ.
+    fn update<B: Kernels>(&self, network: Network<Autodiff<B>>) -> Result<Values> {
+        let mut grads = GradientsParams::new();
+        for parameter in network.valid().parameters() {
+            let NamedTensor { shape, values, .. } = parameter.tensor;
+            match shape[..] {
+                [rows, columns] => grads.register(parameter.id, values.reshape([rows, columns])),
+                _ => grads.register(parameter.id, values),
+            }
+        }
+        let mut settings = Config::default().train;
+        (settings.clip, settings.weight_decay) = (Some(1.0), 1.0);
+        let mut optimizer = Descent::new(network.valid().parameters(), &settings, None)?;
+        let mut changes = read(optimizer.step(0.01, network, grads).valid().tensors());
+        for ((.., new), (.., old)) in changes.iter_mut().zip(self.weights) {
+            new.iter_mut().zip(old).for_each(|(new, old)| *new -= old);
+        }
+        let mut moments = optimizer.tensors();
+        moments.sort_by(|one, other| one.name.cmp(&other.name));
+        changes.extend(read(moments));
+        Ok(changes)
+    }
+}
