@@ -58,8 +58,12 @@ pub fn indices<B: Backend>(
 /// has failed returns garbage: see [`settle`].
 pub fn to_host<B: Fused, const D: usize>(tensor: Tensor<B, D>) -> Vec<f32> {
     let device = tensor.device();
-    let data = tensor.into_data().convert::<f32>();
+    let data = match B::Plain::IS_GPU {
+        true => device::failure::check(|| tensor.try_into_data()),
+        false => tensor.into_data(),
+    };
     settle::<B::Plain>(&device);
+    let data = data.convert::<f32>();
     data.into_vec().expect("the data was just converted to f32")
 }
 

@@ -23,7 +23,7 @@ impl Tagger {
         let blueprint = Blueprint::read_without_tokenizer(&files, manifest)?;
         let precision = precision::choose(precision, &blueprint, device, monitor)?;
         // Parsing a tokenizer takes one thread about as long as the weights take the others.
-        let (subworder, loaded) = device.enter(|| {
+        let (subworder, loaded) = device.cpu().enter(|| {
             Ok(rayon::join(
                 || blueprint.read_tokenizer(&files),
                 || Uncalibrated::open(&files, blueprint.clone(), device, precision),
@@ -73,6 +73,7 @@ impl Uncalibrated {
             blueprint,
             weights: Vec::new(),
             precision,
+            batch_limit: usize::MAX.into(),
             device: device.clone(),
         };
         let freezing = Freezing::new(precision);
@@ -96,6 +97,7 @@ impl Uncalibrated {
             blueprint,
             weights,
             precision,
+            batch_limit: usize::MAX.into(),
             device: device.clone(),
         };
         Ok(Self { tagger, freezing })

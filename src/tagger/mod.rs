@@ -21,6 +21,7 @@ pub use tagging::Tagging;
 pub use text::{CharCounter, TaggedSentence};
 
 use std::borrow::Cow;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::backend::Device;
 use crate::config::{ContextConfig, Decode, ModelConfig, Precision};
@@ -39,6 +40,8 @@ pub struct Tagger {
     /// Kept open, so that the same model can be loaded in another precision.
     weights: Vec<WeightFile>,
     precision: Precision,
+    /// In subwords. It is lowered when the device runs out of memory.
+    batch_limit: AtomicUsize,
     device: Device,
 }
 
@@ -109,10 +112,11 @@ impl Tagger {
     ) -> Result<T> {
         let network = self.network.as_ref();
         loop {
+            tagging.batch_limit = self.batch_limit.load(Ordering::Relaxed);
             let subwords = tagging.batch_subwords(network);
             match self.device.enter(|| work(&tagging, network)) {
                 Err(error) if error.is_out_of_memory() && subwords > SMALLEST_BATCH => {
-                    tagging.batch_limit = subwords / 4;
+                    self.batch_limit.fetch_min(subwords / 4, Ordering::Relaxed);
                 }
                 result => return result,
             }

@@ -34,6 +34,7 @@ pub fn compute<B: Kernels>(
     frozen: &Frozen<B>,
     device: &B::Device,
     resuming: bool,
+    batch_limit: usize,
 ) -> Result<[Option<Arc<FeatureFile>>; 2]> {
     let (blueprint, monitor) = (&run.blueprint, &run.monitor);
     let loader = Loader::of_tensors(frozen.tensors.clone(), device);
@@ -49,7 +50,7 @@ pub fn compute<B: Kernels>(
         if !(resuming && FeatureFile::is_whole(path, words, width)) {
             monitor.note(format!("Computing the features of {words} words."));
             let tagging = Tagging::of_words(blueprint, &documents, blueprint.context()?)?;
-            let batches = tagging.batches(B::batch_subwords(device), monitor);
+            let batches = tagging.batches(B::batch_subwords(device).min(batch_limit), monitor);
             let written = FeatureFile::write(
                 path,
                 batches.map(|batch| Ok(to_host(frozen.features(&batch?)))),

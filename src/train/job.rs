@@ -2,7 +2,8 @@
 
 use std::fmt::Debug;
 use std::slice;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use burn::backend::Autodiff;
 use burn::data::dataloader::batcher::Batcher;
@@ -34,7 +35,7 @@ use crate::tagger::{Tagging, open_weights};
 /// A GPU fills a batch up to this many subwords in any case.
 const LEAST_BATCH_SUBWORDS: usize = 64;
 /// Scoring keeps nothing for a backward pass, so this many times a training batch always fits.
-const DEV_BATCH_FACTOR: usize = 8;
+const SCORING_BATCH_FACTOR: usize = 8;
 
 /// Trains from `checkpoint`, if there is one. If the device runs out of memory, it goes on from the
 /// last checkpoint with smaller micro-batches, which changes the result only by rounding.
@@ -45,24 +46,22 @@ pub fn train_network(
 ) -> Result<Progress> {
     let mut max_batch_subwords = run.config.train.max_batch_subwords;
     loop {
-        let held_whole = OnceLock::new();
+        let at_stake = AtomicUsize::new(0);
         let outcome = device.run(Training {
             run: run.clone(),
             checkpoint,
             max_batch_subwords,
-            held_whole: &held_whole,
+            at_stake: &at_stake,
         });
-        let smaller = held_whole.get().map(|subwords| subwords / 2);
-        match (outcome, smaller) {
-            (Err(error), Some(smaller))
-                if error.is_out_of_memory() && smaller >= LEAST_BATCH_SUBWORDS =>
-            {
+        let smaller = at_stake.into_inner() / 2;
+        match outcome {
+            Err(error) if error.is_out_of_memory() && smaller >= LEAST_BATCH_SUBWORDS => {
                 run.monitor.warn(format!(
                     "{device} ran out of memory, so training goes on with train.max_batch_subwords = {smaller}"
                 ));
                 max_batch_subwords = smaller;
             }
-            (outcome, _) => return outcome,
+            outcome => return outcome,
         }
         checkpoint = Checkpoint::open(&run.folder.checkpoint())?;
     }
@@ -73,9 +72,9 @@ struct Training<'a> {
     checkpoint: Option<Checkpoint>,
     /// The settings' own, unless that has proved too much.
     max_batch_subwords: usize,
-    /// The subwords of the largest micro-batch that is not recomputed. It is set once all that
-    /// smaller micro-batches cannot help with has been seen to fit.
-    held_whole: &'a OnceLock<usize>,
+    /// The subwords of the batches that would be to blame if memory ran out now. It is 0 during
+    /// work that smaller batches would not help.
+    at_stake: &'a AtomicUsize,
 }
 
 /// The network, and any frozen encoder below it.
@@ -124,11 +123,20 @@ impl Job for Training<'_> {
             .as_ref()
             .map_or(0, |frozen| features::values_to_store(run, frozen));
         preflight::check_disk(run, network.num_params(), fixed)?;
+        let scoring_limit = self.max_batch_subwords.saturating_mul(SCORING_BATCH_FACTOR);
+        // What was queued before must not be blamed on the batches.
+        let blame = |subwords| {
+            settle::<B>(device);
+            self.at_stake.store(subwords, Ordering::Relaxed);
+        };
         let (blueprint, [train_features, dev_features]) = match &frozen {
-            Some(frozen) => (
-                &run.blueprint.without_subwords(),
-                features::compute(run, frozen, device, self.checkpoint.is_some())?,
-            ),
+            Some(frozen) => {
+                blame(self.max_batch_subwords);
+                let resuming = self.checkpoint.is_some();
+                let features = features::compute(run, frozen, device, resuming, scoring_limit)?;
+                blame(0);
+                (&run.blueprint.without_subwords(), features)
+            }
             None => (&run.blueprint, [None, None]),
         };
         let mut planned = config.clone();
@@ -144,7 +152,7 @@ impl Job for Training<'_> {
             .held_out_dev(config)
             .map(|dev| Tagging::new(blueprint, &dev.documents));
         let dev = dev.transpose()?.map(|mut tagging| {
-            tagging.batch_limit = self.max_batch_subwords.saturating_mul(DEV_BATCH_FACTOR);
+            tagging.batch_limit = scoring_limit;
             Validation {
                 tagging: Arc::new(tagging.with_features(dev_features)),
                 precision: run.precision,
@@ -167,9 +175,7 @@ impl Job for Training<'_> {
         let optimizer = Descent::new(network.valid().parameters(), &config.train, saved)?;
         let [recomputed, whole] = hardest;
         preflight::try_batch(&network, recomputed)?;
-        settle::<B>(device);
-        self.held_whole
-            .get_or_init(|| whole.as_ref().map_or(0, Step::subwords));
+        blame(whole.as_ref().map_or(0, Step::subwords));
         preflight::try_batch(&network, whole)?;
 
         let mut progress = self

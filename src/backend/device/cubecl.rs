@@ -10,6 +10,9 @@ use super::{cache, failed, failure};
 use crate::error::Result;
 use crate::files;
 
+/// Room for every kernel of a run, several times over.
+const LEAST_FREE_BYTES: u64 = 512 << 20;
+
 /// Runs `start`, which first uses the GPU `name`. The rest of any `cubecl.toml` is respected.
 ///
 /// CubeCL would file a compiled kernel by its name alone, though machines that share a home folder
@@ -23,7 +26,9 @@ pub fn start_device<T>(name: &str, target: &str, start: impl FnOnce() -> T) -> R
         settings.streaming.max_streams = 1;
         // CubeCL panics on a cache that it cannot write.
         let kernels = cache::folder().map(|it| it.join(target)).filter(|it| {
-            files::create_folder(it).is_ok() && fs::write(it.join("gpu.txt"), name).is_ok()
+            files::create_folder(it).is_ok()
+                && fs::write(it.join("gpu.txt"), name).is_ok()
+                && fs4::available_space(it).is_ok_and(|free| free >= LEAST_FREE_BYTES)
         });
         settings.compilation.cache = kernels.map(CacheConfig::File);
         *CubeClRuntimeConfig::storage().lock() = Some(Arc::new(settings));

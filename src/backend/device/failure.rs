@@ -9,13 +9,18 @@ use std::any::Any;
 use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 /// The first failure since the GPUs were last idle. Those after it are mostly its consequences.
 static CAUSE: Mutex<Option<String>> = Mutex::new(None);
 /// How many calls of [`guard`] are under way. A failure may have spoilt any of them, so it is
 /// forgotten only when all have ended.
 static JOBS: Mutex<usize> = Mutex::new(0);
+static IDLE: Condvar = Condvar::new();
+/// CubeCL hands an error to whoever next waits for the GPU, whosever work it came from. This is
+/// held from such a wait until its error is recorded.
+static WAITING: Mutex<()> = Mutex::new(());
 static IS_HOOKED: AtomicBool = AtomicBool::new(false);
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -62,40 +67,64 @@ pub fn message_of(payload: &(dyn Any + Send)) -> String {
     text.unwrap_or("no cause given").to_owned()
 }
 
-/// Unwinds to [`guard`] if a GPU has failed. `wait` waits for its work, and returns its errors.
-pub fn check<E: Display>(wait: impl FnOnce() -> Result<(), E>) {
-    // CubeCL hands an error to one caller only, who must record it before another looks.
-    static WAITING: Mutex<()> = Mutex::new(());
-    let waiting = lock(&WAITING);
-    if let Err(error) = wait() {
-        lock(&CAUSE).get_or_insert_with(|| error.to_string());
-    }
+/// Runs `wait`, which waits for a GPU's work, and records its error as a failure.
+pub fn record<T, E: Display>(wait: impl FnOnce() -> Result<T, E>) -> Option<T> {
+    let _waiting = lock(&WAITING);
+    wait().map_err(note).ok()
+}
+
+fn note(error: impl Display) {
+    lock(&CAUSE).get_or_insert_with(|| error.to_string());
+}
+
+/// [`record`], and then unwinds to [`guard`] if a GPU has failed in any way.
+pub fn check<T, E: Display>(wait: impl FnOnce() -> Result<T, E>) -> T {
+    let result = record(wait);
     let cause = lock(&CAUSE).clone();
-    drop(waiting);
-    if let Some(cause) = cause {
-        panic::resume_unwind(Box::new(cause));
+    match (result, cause) {
+        (Some(result), None) => result,
+        (_, cause) => panic::resume_unwind(Box::new(cause.unwrap_or_default())),
     }
+}
+
+/// Whether `attempt`, which launches work and waits for it, succeeds. Its error is no failure,
+/// unless it may be that of another job.
+#[cfg(feature = "gpu")]
+pub fn succeeds<E: Display>(attempt: impl FnOnce() -> Result<(), E>) -> bool {
+    let _waiting = lock(&WAITING);
+    let Err(error) = attempt() else {
+        return true;
+    };
+    if *lock(&JOBS) > 1 {
+        note(error);
+    }
+    false
 }
 
 /// Runs `work`, which uses a GPU, and returns the first cause if that has failed. `recover` then
 /// waits for what is still queued, and frees memory.
 pub fn guard<T>(work: impl FnOnce() -> T, recover: impl FnOnce()) -> Result<T, String> {
-    let mut jobs = lock(&JOBS);
+    // The jobs that a failure has spoilt must end first, or it would never be forgotten. The limit
+    // is for a job that one of those has started itself, from a listener.
+    let is_failing = |jobs: &mut usize| *jobs > 0 && lock(&CAUSE).is_some();
+    let waited = IDLE.wait_timeout_while(lock(&JOBS), Duration::from_secs(10), is_failing);
+    let (mut jobs, _) = waited.unwrap_or_else(PoisonError::into_inner);
     hook_panics();
     *jobs += 1;
     drop(jobs);
 
     let outcome = panic::catch_unwind(AssertUnwindSafe(work));
     let outcome = outcome.map_err(|payload| {
+        let cause = lock(&CAUSE).clone();
         // A device that cannot even recover will fail its next job too.
         panic::catch_unwind(AssertUnwindSafe(recover)).ok();
-        let cause = lock(&CAUSE).clone();
         cause.unwrap_or_else(|| message_of(&*payload))
     });
     let mut jobs = lock(&JOBS);
     *jobs -= 1;
-    if *jobs == 0 && outcome.is_err() {
+    if *jobs == 0 {
         *lock(&CAUSE) = None;
+        IDLE.notify_all();
     }
     outcome
 }

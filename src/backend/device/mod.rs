@@ -206,6 +206,15 @@ fn failed(device: &str, cause: &str) -> Error {
             "lower context.max_subwords, use a smaller encoder, or use another --device",
         );
     }
+    // A quota does not show in the free space.
+    if let Some(folder) = cache::folder().filter(|_| cause.contains("Failed to write")) {
+        let message = format!(
+            "cannot keep compiled kernels in {}: {cause}",
+            folder.display()
+        );
+        return Error::new(ErrorKind::Io, message)
+            .with_hint("free some space there, or set XDG_CACHE_HOME to another folder");
+    }
     Error::new(ErrorKind::Device, format!("{device} failed: {cause}"))
         .with_hint("try another --device; RUST_BACKTRACE=1 shows where it failed")
 }
@@ -214,7 +223,7 @@ fn failed(device: &str, cause: &str) -> Error {
 enum Settle {
     /// And unwinds if any of it has failed.
     Check,
-    /// And forgets its errors, and frees the memory that is not in use.
+    /// And frees the memory that is not in use.
     Recover,
 }
 
@@ -226,7 +235,7 @@ impl Job for Settle {
             Self::Check => settle::<B>(device),
             Self::Recover => {
                 B::memory_cleanup(device);
-                B::sync(device).ok();
+                failure::record(|| B::sync(device));
             }
         }
         Ok(())

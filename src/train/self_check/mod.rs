@@ -9,7 +9,7 @@ use crate::backend::{Device, cache};
 use crate::config::Precision;
 use crate::error::{Error, ErrorKind, Result};
 use crate::monitor::Monitor;
-use probe::{Probe, Values, Weights, designs};
+use probe::{Angles, Probe, Values, Weights, designs};
 
 /// How far one part of the work is from the CPU's in f32.
 #[derive(Clone, Debug, Serialize)]
@@ -40,6 +40,8 @@ fn allowed(device: &Device, precision: Precision) -> f64 {
 }
 
 const ALLOWED_IN_F32: f64 = 1e-4;
+/// The largest angles are themselves rounded by 2e-4.
+const ALLOWED_IN_ANGLES: f64 = 2e-3;
 
 /// The largest relative error of any tensor, and that tensor's name.
 fn worst(found: &Values, expected: &Values) -> (f64, String) {
@@ -104,6 +106,14 @@ fn compare(gpu: &Device) -> Result<Vec<Comparison>> {
             }
         }
     }
+    let (error, worst) = worst(&gpu.run(Angles)?, &cpu.run(Angles)?);
+    comparisons.push(Comparison {
+        precision: Precision::F32,
+        part: "RoPE's angles",
+        worst,
+        error,
+        allowed: ALLOWED_IN_ANGLES,
+    });
     Ok(comparisons)
 }
 
@@ -112,10 +122,10 @@ pub fn run(gpu: &Device, monitor: &Monitor) -> Result<Vec<Comparison>> {
     monitor.note(format!(
         "Checking {gpu} against the CPU. This compiles its kernels, which may take a few minutes."
     ));
-    cache::remember(&file_name(gpu), &false);
-    let comparisons = compare(gpu)?;
-    cache::remember(&file_name(gpu), &comparisons.iter().all(Comparison::passes));
-    Ok(comparisons)
+    let comparisons = compare(gpu);
+    let passes = |all: &Vec<Comparison>| all.iter().all(Comparison::passes);
+    cache::remember(&file_name(gpu), &comparisons.as_ref().is_ok_and(passes));
+    comparisons
 }
 
 pub fn verdict(gpu: &Device, comparisons: &[Comparison]) -> Result<()> {
@@ -123,7 +133,7 @@ pub fn verdict(gpu: &Device, comparisons: &[Comparison]) -> Result<()> {
         return Ok(());
     };
     let message = format!(
-        "{gpu} failed its self-check: in the {} in {}, {} is off by {:.1e} of the CPU's, and {:.0e} is allowed",
+        "{gpu} failed its self-check ({}, {}): {} is off by {:.1e} of the CPU's, and {:.0e} is allowed",
         failed.part, failed.precision, failed.worst, failed.error, failed.allowed
     );
     Err(Error::new(ErrorKind::Device, message).with_hint(

@@ -1,7 +1,7 @@
 //! What a device makes of two small models: their scores, gradients and an update.
 //!
-//! They are as wide as the real ones, so that they reach the same kernels. Between them they use
-//! every kernel: ModernBERT has a local window, RoPE and a softmax head, and BERT has biases and a CRF.
+//! They are as wide as the real ones, so that they reach the kernels that those do. Between them they
+//! use every kind: ModernBERT has a local window, RoPE and a softmax head, and BERT has biases and a CRF.
 
 use std::path::Path;
 
@@ -11,7 +11,7 @@ use burn::optim::{GradientsParams, Optimizer};
 use burn::tensor::{Tensor, TensorData};
 use serde_json::json;
 
-use crate::backend::{Job, Kernels, graph_lock, to_host};
+use crate::backend::{Job, Kernels, Reach, graph_lock, to_host};
 use crate::config::{Config, Head, Precision};
 use crate::encode::{Batch, Chain, TagSet};
 use crate::error::Result;
@@ -94,6 +94,19 @@ fn batch() -> Batch {
     }
     batch.positions.extend(0..batch.scored.len());
     batch
+}
+
+/// RoPE's cosines and sines over the longest window. A GPU's are worst at large angles.
+pub struct Angles;
+
+impl Job for Angles {
+    type Output = Values;
+
+    fn run<B: Kernels>(self, device: &B::Device) -> Result<Values> {
+        let (rows, rates) = (0..8192, [1.0, 0.75, 0.01]);
+        let turns = B::turns(&Reach::new(&[rows], 1), &rates, device);
+        Ok(vec![("the table".to_owned(), Vec::new(), to_host(turns))])
+    }
 }
 
 pub struct Outcome {

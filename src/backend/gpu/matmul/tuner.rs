@@ -84,24 +84,32 @@ pub fn fastest<R: CubeRuntime>(product: &Product<R>) -> Option<Routine> {
     let mut chosen = CHOSEN.lock().unwrap_or_else(PoisonError::into_inner);
     Some(*chosen.entry(kind).or_insert_with(|| {
         cache::recall(&kind.file_name()).unwrap_or_else(|| {
-            let routine = race(product);
+            let routine = race(product, kind.device);
             cache::remember(&kind.file_name(), &routine);
             routine
         })
     }))
 }
 
-fn race<R: CubeRuntime>(like: &Product<R>) -> Routine {
-    let client = &like.left.client;
+fn race<R: CubeRuntime>(like: &Product<R>, device: u64) -> Routine {
     let trial = Trial::like(like);
     // An earlier failure must not be taken for a rival's.
-    failure::check(|| wait(client));
-    let right = trial.safe.rivals().iter().copied();
-    let right = Vec::from_iter(right.filter(|&rival| trial.is_passed_by(rival)));
-    let fastest = [trial.safe].into_iter().chain(right);
-    let fastest = fastest.min_by_key(|&routine| trial.time(routine));
-    failure::check(|| wait(client));
-    fastest.unwrap_or(trial.safe)
+    failure::check(|| wait(&like.left.client));
+    let is_right = |&rival: &Routine| {
+        // A kernel that hangs or crashes the GPU ends the process. The next one leaves it out.
+        let mark = format!("products/{device:016x}/{rival:?}-has-not-returned.json");
+        if cache::recall(&mark) == Some(true) {
+            return false;
+        }
+        cache::remember(&mark, &true);
+        let is_right = trial.is_passed_by(rival);
+        cache::remember(&mark, &false);
+        is_right
+    };
+    let right = Vec::from_iter(trial.safe.rivals().iter().copied().filter(is_right));
+    let all = [trial.safe].into_iter().chain(right);
+    all.min_by_key(|&routine| trial.time(routine))
+        .unwrap_or(trial.safe)
 }
 
 fn wait<R: CubeRuntime>(client: &ComputeClient<R>) -> Result<(), impl std::fmt::Display> {
@@ -192,7 +200,14 @@ impl<R: CubeRuntime> Trial<R> {
         let found = &self.product.result;
         // Otherwise a routine that wrote nothing would pass with the result of the one before.
         fill(found, 0);
-        if routine.launch(&self.product).is_err() || wait(&found.client).is_err() {
+        let mut is_launched = false;
+        let has_run = failure::succeeds(|| {
+            is_launched = routine.launch(&self.product).is_ok();
+            wait(&found.client)
+        });
+        if !(is_launched && has_run) {
+            // This unwinds if the routine has left the GPU unusable.
+            failure::check(|| wait(&found.client));
             return false;
         }
         let [_, columns] = dims(found);
@@ -206,18 +221,16 @@ impl<R: CubeRuntime> Trial<R> {
             array(&right_columns),
             found.dtype.into(),
         );
-        let right = found.client.read_one(total(right_columns).handle);
-        right.is_ok_and(|bytes| f32::from_bytes(&bytes)[0] == columns as f32)
+        let right = total(right_columns).handle;
+        f32::from_bytes(&failure::check(|| found.client.read_one(right)))[0] == columns as f32
     }
 
     fn time(&self, routine: Routine) -> Duration {
         let mean_of = |runs: u32| {
             let start = Instant::now();
             let launched = (0..runs).try_for_each(|_| routine.launch(&self.product));
-            match launched.is_ok() && wait(&self.expected.client).is_ok() {
-                true => start.elapsed() / runs,
-                false => Duration::MAX,
-            }
+            failure::check(|| wait(&self.expected.client));
+            launched.map_or(Duration::MAX, |()| start.elapsed() / runs)
         };
         // One run of a quick product is mostly the wait for its answer.
         match mean_of(1) {
