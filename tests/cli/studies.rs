@@ -279,7 +279,13 @@ fn runs_made_side_by_side_give_the_same_report_and_a_missing_device_stops_them_f
     let ran = on("cpu,cpu")
         .succeeded()
         .said("[dictionary/seed-21] Finished");
-    assert_eq!(ran.stdout, in_turn.run(RUN).succeeded().stdout);
+    assert_eq!(
+        ran.stdout,
+        in_turn
+            .run(&format!("{RUN} --threads 1"))
+            .succeeded()
+            .stdout
+    );
     on("cpu,cpu").succeeded().said("0 to run");
 }
 
@@ -289,7 +295,7 @@ fn runs_made_side_by_side_each_save_a_checkpoint_when_the_study_is_stopped() {
     use crate::interruption::{start, stop};
 
     let desk = desk_with(
-        "seeds = [1, 2, 3]\n[settings]\nmodel.encoder = '{}/softmax'\ntrain.epochs = 9999",
+        "seeds = [1, 2, 3]\n[settings]\nmodel.encoder = '{}/softmax'\ntrain.epochs = 1000",
     );
     let line = "experiment run study.toml --devices cpu,cpu";
     let rest = stop(start(&desk, line, &["[base/seed-2] Epoch"]), "-TERM");

@@ -92,7 +92,10 @@ pub(super) fn repeatable(record: &Record) -> serde_json::Value {
 
 fn five_steps_match_pytorch(choice: DeviceChoice) {
     for head in Tiny::ALL {
-        let (tiny, folder) = (Tiny::new(head, &[]), tempdir().unwrap());
+        let (tiny, folder) = (
+            Tiny::new(head, &["train.precision=f32"]),
+            tempdir().unwrap(),
+        );
         let (data, device) = (
             Data {
                 dev: None,
@@ -156,6 +159,30 @@ fn five_steps_match_pytorch_on_wgpu() {
 #[ignore = "needs an NVIDIA GPU"]
 fn five_steps_match_pytorch_on_cuda() {
     five_steps_match_pytorch(DeviceChoice::Cuda(0));
+}
+
+/// A step is divided here, and its longest document is recomputed layer by layer.
+#[cfg(feature = "cuda")]
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn auto_takes_any_bf16_and_stays_near_pytorch_on_cuda() {
+    let device = Device::open(DeviceChoice::Cuda(0), None).unwrap();
+    for head in ["crf", "bert"] {
+        let (tiny, folder) = (
+            Tiny::new(head, &["train.max_batch_subwords=150"]),
+            tempdir().unwrap(),
+        );
+        let record = run_with(&tiny, data(), folder.path(), &device, &Monitor::silent()).unwrap();
+        let losses = Vec::from_iter(record.epochs.iter().map(|epoch| epoch.loss as f32));
+        let expected = tiny.expected().read("losses", &[5]).unwrap();
+        let error = crate::backend::testing::relative_error(&losses, &expected);
+        let allowed = if device.has_bf16_cores() {
+            2e-5..1e-2
+        } else {
+            0.0..2e-5
+        };
+        assert!(allowed.contains(&error), "{head}: {error}");
+    }
 }
 
 #[test]
