@@ -66,11 +66,18 @@ impl Data {
         }
         warnings.extend(check_splits(&train, dev.as_ref(), test.as_ref()));
 
-        // Raw text was split by the default rules, so it has no conventions of its own to teach.
-        let splitter = match train.has_raw_text() {
-            true => Splitter::default(),
-            false => Splitter::learn(train.sentences()),
+        let mut trained_dev = dev.as_mut().filter(|_| config.data.train_on_dev);
+        // Raw text was split by the default rules, so only its spans have anything to teach.
+        let splitter = if train.has_raw_text() {
+            let also = trained_dev.iter().flat_map(|dev| &dev.documents);
+            Splitter::for_spans(train.documents.iter().chain(also))
+        } else {
+            Splitter::learn(train.sentences())
         };
+        splitter.join_for_training(&mut train);
+        if let Some(dev) = &mut trained_dev {
+            splitter.join_for_training(dev);
+        }
         let recut = splitter.recut_unspaced(&train);
         if recut.is_some() {
             let message = "raw text in its script is split into characters, so each document is \

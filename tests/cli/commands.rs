@@ -124,3 +124,19 @@ fn device_says_what_the_cpu_has_and_checks_nothing() {
     let text = desk.run("device --device cpu").succeeded().stdout;
     assert!(text.contains(found["precisions"][0]["computed_with"].as_str().unwrap()));
 }
+
+#[test]
+fn an_entity_that_runs_across_a_guessed_sentence_end_is_found() {
+    let desk = Desk::new();
+    let records = [
+        r#"{"text":"Ship to 12 Baker Street\nLondon NW1 6XE","label":[[8,38,"ADDR"]]}"#,
+        r#"{"text":"It went to Elm Road Apt. Nine. Thanks.","label":[[11,29,"ADDR"]]}"#,
+    ];
+    desk.write("addresses.jsonl", records.join("\n"));
+    desk.run("train --config dictionary --data addresses.jsonl --out model")
+        .succeeded();
+    let scores = desk
+        .run("evaluate --model model addresses.jsonl --json")
+        .json();
+    assert_eq!(scores["f1"], 1.0);
+}

@@ -83,6 +83,7 @@ impl Splitter {
             ),
             split_final_stops: is_cut(Form::FinalStop, default.split_final_stops),
             abbreviations,
+            joins: default.joins,
         }
     }
 }

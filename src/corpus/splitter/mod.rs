@@ -2,10 +2,12 @@
 //!
 //! Unicode's rules (UAX 29, in `unicode`) say what a letter is and where a sentence may end. A
 //! [`Splitter`] holds the conventions on which corpora differ, and `learn` infers them. `words`
-//! applies them, and `sentences` groups the words, asking `lines` about each line break.
+//! applies them, and `sentences` groups the words, asking `lines` about each line break. `joins`
+//! undoes the sentence ends that entities were seen to cross.
 
 mod abbreviations;
 mod apostrophes;
+mod joins;
 mod learn;
 mod lines;
 mod sentences;
@@ -55,6 +57,8 @@ pub struct Splitter {
     split_final_stops: bool,
     /// Without their full stops. Initials and dotted forms are known by their shape instead.
     abbreviations: BTreeSet<String>,
+    #[serde(skip_serializing_if = "joins::Joins::is_empty")]
+    joins: joins::Joins,
 }
 
 impl Default for Splitter {
@@ -73,6 +77,7 @@ impl Default for Splitter {
             split_abbreviation_stops: false,
             split_final_stops: true,
             abbreviations: abbreviations::common(),
+            joins: Default::default(),
         }
     }
 }
@@ -83,6 +88,7 @@ impl Splitter {
     /// A sentence has from 1 to 1,000 words. Words are in order, hold every character but white
     /// space, and never cut a grapheme; an accent that follows a space starts a word.
     pub fn sentences<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Vec<Range<usize>>> + 'a {
-        sentences::Sentences::new(self, text)
+        self.joins
+            .apply(text, sentences::Sentences::new(self, text))
     }
 }
