@@ -1,11 +1,14 @@
 //! Reading a model's tokenizer, or building it from the vocabulary files of an older model as
 //! transformers does.
 
-use std::collections::BTreeMap;
+mod settings;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
 use tokenizers::models::bpe::{BPE, Vocab};
 use tokenizers::models::wordpiece::WordPiece;
 use tokenizers::normalizers::BertNormalizer;
@@ -13,94 +16,129 @@ use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use tokenizers::processors::bert::BertProcessing;
 use tokenizers::processors::roberta::RobertaProcessing;
-use tokenizers::{AddedToken, Tokenizer, decoders};
+use tokenizers::{AddedToken, NormalizerWrapper, Tokenizer, decoders};
 
+use self::settings::Settings;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
-use crate::hub::{BPE_MERGES, BPE_VOCABULARY, ModelFiles, TOKENIZER_CONFIG, WORDPIECE_VOCABULARY};
+use crate::hub::{
+    BPE_MERGES, BPE_VOCABULARY, ModelFiles, TOKENIZER, TOKENIZER_CONFIG, WORDPIECE_VOCABULARY,
+};
 
-/// Other classes have a vocab.txt too, but split text in ways of their own.
-const WORDPIECE_CLASSES: [&str; 3] = ["BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer"];
+/// An uncased vocabulary has next to no pieces with a capital, and a cased one about a third.
+const LEAST_CAPITALISED_SHARE: f64 = 0.02;
 
 /// The tokenizer, and the file to name in messages about it.
 pub fn read_tokenizer(files: &ModelFiles) -> Result<(Tokenizer, PathBuf)> {
     let names = files.tokenizer_files()?;
-    let path = files.path(&names[0]);
-    let tokenizer = match &*names[0] {
+    let (path, settings) = (files.path(&names[0]), Settings::read(files)?);
+    let damaged = |cause| files::damaged(&path, cause);
+    let mut tokenizer = match &*names[0] {
         WORDPIECE_VOCABULARY => {
-            let settings = BertSettings::read(&files.path(TOKENIZER_CONFIG))?;
-            wordpiece(&read_text(&path)?, &settings)
+            let lines = read_text(&path)?;
+            check_wordpiece(files, &lines, &settings)?;
+            wordpiece(&lines, &settings)
         }
         BPE_VOCABULARY => byte_pairs(
             files::read_json(&path)?,
             &read_text(&files.path(BPE_MERGES))?,
         ),
         _ => Tokenizer::from_file(&path),
-    };
-    Ok((
-        tokenizer.map_err(|cause| files::damaged(&path, cause))?,
-        path,
-    ))
+    }
+    .map_err(damaged)?;
+    if let Some(&NormalizerWrapper::BertNormalizer(saved)) = tokenizer.get_normalizer()
+        && names[0] == TOKENIZER
+        && settings.overrule_normalizer(files)?
+    {
+        // With no setting transformers always lowers, even where that undoes a cased model.
+        let lowers =
+            || saved.lowercase || !is_cased(tokenizer.get_vocab(false).keys().map(String::as_str));
+        let normalizer = bert_normalizer(&settings, settings.do_lower_case.unwrap_or_else(lowers));
+        tokenizer
+            .with_normalizer(Some(normalizer))
+            .map_err(damaged)?;
+    }
+    add_tokens(&mut tokenizer, &settings)
+        .map_err(|cause| files::damaged(&settings.added_path, cause))?;
+    Ok((tokenizer, path))
 }
 
 fn read_text(path: &Path) -> Result<String> {
     fs::read_to_string(path).map_err(|cause| Error::io("cannot read", path, cause))
 }
 
-/// What tokenizer_config.json says about WordPiece.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct BertSettings {
-    tokenizer_class: Option<String>,
-    do_lower_case: Option<bool>,
-    /// If absent, accents are stripped when text is lowered.
-    strip_accents: Option<bool>,
-    tokenize_chinese_chars: Option<bool>,
-    unk_token: Option<TokenName>,
-    cls_token: Option<TokenName>,
-    sep_token: Option<TokenName>,
-    pad_token: Option<TokenName>,
-    mask_token: Option<TokenName>,
-    added_tokens_decoder: BTreeMap<u32, AddedToken>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum TokenName {
-    Bare(String),
-    Described { content: String },
-}
-
-impl BertSettings {
-    fn read(path: &Path) -> Result<Self> {
-        if !path.is_file() {
-            return Ok(Self::default());
-        }
-        let settings: Self = files::read_json(path)?;
-        if let Some(class) = &settings.tokenizer_class
-            && !WORDPIECE_CLASSES.contains(&class.trim_end_matches("Fast"))
-        {
-            let message = format!("{} asks for {class}, not BERT's WordPiece", path.display());
-            return Err(Error::new(ErrorKind::Model, message)
-                .with_hint("such a model needs a tokenizer.json"));
-        }
-        Ok(settings)
+fn check_wordpiece(files: &ModelFiles, lines: &str, settings: &Settings) -> Result<()> {
+    let refuse = |message: String, hint| Err(Error::new(ErrorKind::Model, message).with_hint(hint));
+    if !settings.allows_wordpiece() {
+        let path = files.path(TOKENIZER_CONFIG);
+        let class = settings.tokenizer_class.as_deref().unwrap_or_default();
+        return refuse(
+            format!("{} asks for {class}, not BERT's WordPiece", path.display()),
+            "such a model needs a tokenizer.json",
+        );
     }
+    // transformers would lower the text, so a model that it fine-tuned may have seen either case.
+    if settings.do_lower_case.is_none() && is_cased(lines.lines()) {
+        let path = files.path(WORDPIECE_VOCABULARY);
+        return refuse(
+            format!(
+                "{} is a cased vocabulary, and no `do_lower_case` says whether to lower the text",
+                path.display()
+            ),
+            "in tokenizer_config.json beside it, write {\"do_lower_case\": false}, or true if the model was \
+            trained on lowered text; for a model on the hub, do that in a local copy",
+        );
+    }
+    Ok(())
 }
 
-fn name_or<'a>(name: Option<&'a TokenName>, default: &'a str) -> &'a str {
-    name.map_or(
-        default,
-        |(TokenName::Bare(content) | TokenName::Described { content })| content,
+/// Special tokens such as `[CLS]` have capitals in any vocabulary, so they do not count.
+fn is_cased<'a>(pieces: impl Iterator<Item = &'a str>) -> bool {
+    let (mut capitalised, mut lettered) = (0, 0);
+    for piece in pieces.filter(|piece| !piece.starts_with(['[', '<'])) {
+        let has_capital = piece.to_lowercase() != piece;
+        capitalised += usize::from(has_capital);
+        lettered += usize::from(has_capital || piece.contains(char::is_lowercase));
+    }
+    capitalised as f64 > LEAST_CAPITALISED_SHARE * lettered as f64
+}
+
+fn bert_normalizer(settings: &Settings, lowers: bool) -> BertNormalizer {
+    let removes_control_characters = true;
+    let splits_chinese = settings.tokenize_chinese_chars.unwrap_or(true);
+    BertNormalizer::new(
+        removes_control_characters,
+        splits_chinese,
+        settings.strip_accents,
+        lowers,
     )
 }
 
-fn wordpiece(lines: &str, settings: &BertSettings) -> tokenizers::Result<Tokenizer> {
-    let unknown = name_or(settings.unk_token.as_ref(), "[UNK]");
-    let first = name_or(settings.cls_token.as_ref(), "[CLS]");
-    let last = name_or(settings.sep_token.as_ref(), "[SEP]");
-    let padding = name_or(settings.pad_token.as_ref(), "[PAD]");
-    let mask = name_or(settings.mask_token.as_ref(), "[MASK]");
+/// Those that `settings` add to the vocabulary. A tokenizer.json's own list of them comes first.
+fn add_tokens(tokenizer: &mut Tokenizer, settings: &Settings) -> tokenizers::Result<()> {
+    let known = tokenizer.get_added_tokens_decoder();
+    let names = HashSet::<&str>::from_iter(known.values().map(|token| &*token.content));
+    let mut new = Vec::from_iter(&settings.added);
+    new.retain(|(id, token)| !known.contains_key(id) && !names.contains(&*token.content));
+    if !new.is_empty() {
+        tokenizer.add_tokens(new.iter().map(|&(_, token)| token.clone()))?;
+    }
+    for (&id, AddedToken { content, .. }) in new {
+        if tokenizer.token_to_id(content) != Some(id) {
+            return Err(
+                format!("`{content}` does not get the id {id} that it is given here").into(),
+            );
+        }
+    }
+    Ok(())
+}
+
+fn wordpiece(lines: &str, settings: &Settings) -> tokenizers::Result<Tokenizer> {
+    let unknown = settings.token_or("unk_token", "[UNK]");
+    let first = settings.token_or("cls_token", "[CLS]");
+    let last = settings.token_or("sep_token", "[SEP]");
+    let padding = settings.token_or("pad_token", "[PAD]");
+    let mask = settings.token_or("mask_token", "[MASK]");
 
     let vocabulary: Vocab = lines.lines().map(str::to_owned).zip(0..).collect();
     let model = WordPiece::builder()
@@ -109,27 +147,12 @@ fn wordpiece(lines: &str, settings: &BertSettings) -> tokenizers::Result<Tokeniz
     let mut tokenizer = Tokenizer::new(model.build()?);
     with_id(&tokenizer, unknown)?;
     let frame = BertProcessing::new(with_id(&tokenizer, last)?, with_id(&tokenizer, first)?);
-    let removes_control_characters = true;
-    let normalizer = BertNormalizer::new(
-        removes_control_characters,
-        settings.tokenize_chinese_chars.unwrap_or(true),
-        settings.strip_accents,
-        settings.do_lower_case.unwrap_or(true),
-    );
+    let normalizer = bert_normalizer(settings, settings.do_lower_case.unwrap_or(true));
     tokenizer
         .with_normalizer(Some(normalizer))?
         .with_pre_tokenizer(Some(BertPreTokenizer))
         .with_post_processor(Some(frame))
         .with_decoder(Some(decoders::wordpiece::WordPiece::default()));
-    tokenizer.add_tokens(settings.added_tokens_decoder.values().cloned())?;
-    for (&id, AddedToken { content, .. }) in &settings.added_tokens_decoder {
-        if tokenizer.token_to_id(content) != Some(id) {
-            return Err(format!(
-                "`{content}` does not get the id {id} that {TOKENIZER_CONFIG} gives it"
-            )
-            .into());
-        }
-    }
     mark_special(&mut tokenizer, [unknown, first, last, padding, mask])?;
     Ok(tokenizer)
 }
@@ -175,117 +198,4 @@ fn mark_special(tokenizer: &mut Tokenizer, names: [&str; 5]) -> tokenizers::Resu
         .filter(|name| tokenizer.token_to_id(name).is_some());
     let tokens: Vec<_> = known.map(|name| AddedToken::from(name, true)).collect();
     tokenizer.add_special_tokens(tokens).map(drop)
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::{Value, json};
-
-    use super::*;
-    use crate::encode::words_of;
-    use crate::model::WeightFile;
-    use crate::testing::{fixture, fixture_corpus};
-
-    fn read_from(contents: &[(&str, String)]) -> Result<Tokenizer> {
-        let folder = tempfile::tempdir().unwrap();
-        for (name, text) in contents {
-            fs::write(folder.path().join(name), text).unwrap();
-        }
-        Ok(read_tokenizer(&ModelFiles::local(folder.path(), &[])?)?.0)
-    }
-
-    fn read_wordpiece(words: &str, settings: &Value) -> Result<Tokenizer> {
-        let mut contents = vec![(WORDPIECE_VOCABULARY, words.replace(' ', "\r\n"))];
-        contents.extend((!settings.is_null()).then(|| (TOKENIZER_CONFIG, settings.to_string())));
-        read_from(&contents)
-    }
-
-    fn assert_gives_the_ids_of(model: &str, tokenizer: &Tokenizer) {
-        let mut ids = Vec::new();
-        for document in words_of(&fixture_corpus().documents) {
-            let text = format!(" {}", document.concat().join(" "));
-            let encoding = tokenizer.encode_fast(text, true).unwrap();
-            ids.extend(encoding.get_ids().iter().map(|&id| id as f32));
-        }
-        let expected = WeightFile::open(&fixture(model).join("expected.safetensors")).unwrap();
-        assert_eq!(ids, expected.read("ids", &[ids.len()]).unwrap(), "{model}");
-    }
-
-    #[test]
-    fn each_kind_of_tokenizer_gives_the_ids_of_transformers() {
-        for model in ["bert", "roberta", "xlm-roberta"] {
-            let files = ModelFiles::local(&fixture(model), &[]).unwrap();
-            assert_gives_the_ids_of(model, &read_tokenizer(&files).unwrap().0);
-        }
-    }
-
-    #[test]
-    fn wordpiece_follows_its_settings_as_transformers_does_even_after_saving() {
-        let expected: Value = files::read_json(&fixture("wordpiece.json")).unwrap();
-        let words = Vec::<String>::deserialize(&expected["vocabulary"])
-            .unwrap()
-            .join(" ");
-        for case in expected["cases"].as_array().unwrap() {
-            let built = read_wordpiece(&words, &case["settings"]).unwrap();
-            let saved = built.to_string(false).unwrap().parse().unwrap();
-            for tokenizer in [built, saved] {
-                let encoding = tokenizer.encode(expected["text"].as_str().unwrap(), true);
-                assert_eq!(json!(encoding.unwrap().get_ids()), case["ids"], "{case}");
-                let added = tokenizer.get_added_tokens_decoder();
-                assert_eq!(added.values().filter(|token| token.special).count(), 5);
-            }
-        }
-    }
-
-    #[test]
-    fn added_tokens_keep_their_ids() {
-        let added = |id: &str| json!({"added_tokens_decoder": {id: AddedToken::from("ab", false)}});
-        let tokenizer = read_wordpiece("[UNK] [CLS] [SEP] a", &added("4")).unwrap();
-        assert_eq!(
-            tokenizer.encode("a ab", true).unwrap().get_ids(),
-            [1, 3, 4, 2]
-        );
-        let error = read_wordpiece("[UNK] [CLS] [SEP] a", &added("9")).unwrap_err();
-        assert!(
-            error.to_string().contains("`ab` does not get the id 9"),
-            "{error}"
-        );
-    }
-
-    #[test]
-    fn a_vocabulary_that_is_not_berts_is_refused() {
-        let japanese = json!({"tokenizer_class": "BertJapaneseTokenizer"});
-        for (words, settings, cause) in [
-            (
-                "[UNK] [SEP]",
-                Value::Null,
-                "vocab.txt is damaged: it has no `[CLS]`",
-            ),
-            ("", Value::Null, "it has no `[UNK]`"),
-            (
-                "[UNK] [CLS] [SEP]",
-                japanese,
-                "asks for BertJapaneseTokenizer",
-            ),
-        ] {
-            let message = read_wordpiece(words, &settings).unwrap_err().to_string();
-            assert!(message.contains(cause), "{message}");
-        }
-    }
-
-    #[test]
-    fn byte_pairs_are_built_from_a_vocabulary_and_merges() {
-        let whole: Value = files::read_json(&fixture("roberta/tokenizer.json")).unwrap();
-        let pairs = Vec::<[String; 2]>::deserialize(&whole["model"]["merges"]).unwrap();
-        let lines: String = pairs.iter().map(|pair| pair.join(" ") + "\n").collect();
-        let vocabulary = whole["model"]["vocab"].to_string();
-        let read =
-            |merges| read_from(&[(BPE_VOCABULARY, vocabulary.clone()), (BPE_MERGES, merges)]);
-        assert_gives_the_ids_of("roberta", &read(format!("#version: 0.2\n{lines}")).unwrap());
-        let message = read("q q\n".into()).unwrap_err().to_string();
-        assert!(
-            message.ends_with("the line `q q` of merges.txt"),
-            "{message}"
-        );
-    }
 }

@@ -3,7 +3,7 @@
 use std::error::Error as _;
 use std::fs;
 use std::path::PathBuf;
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::Duration;
 
 use hf_hub::progress::{DownloadEvent, ProgressEvent, ProgressHandler};
@@ -127,15 +127,20 @@ impl<'a> Repository<'a> {
         self.require(CONFIG)?;
         match self.offers_optional(file) {
             Ok(is_offered) => Ok(is_offered.then_some(self.files)),
-            Err(error) if was_cached => {
-                if !self.hub.is_offline {
-                    self.monitor
-                        .warn(format!("{error}; the cached model is taken to have none"));
-                }
-                Ok(None)
-            }
-            Err(error) => Err(error),
+            Err(error) => self.do_without(error, was_cached).map(|()| None),
         }
+    }
+
+    /// A model that was in the cache does not depend on an answer about an optional file.
+    pub fn do_without(&self, error: Error, was_cached: bool) -> Result<()> {
+        if !was_cached {
+            return Err(error);
+        }
+        if !self.hub.is_offline {
+            self.monitor
+                .warn(format!("{error}; the cached model is taken to have none"));
+        }
+        Ok(())
     }
 }
 
@@ -148,7 +153,12 @@ struct Request {
 }
 
 enum Message {
-    Bytes { done: u64, total: u64 },
+    Bytes {
+        done: u64,
+        total: u64,
+    },
+    /// Another process is downloading the file, and this one has begun or ceased to wait for it.
+    Waiting(bool),
     Done(HFResult<PathBuf>),
 }
 
@@ -186,6 +196,21 @@ impl Request {
             .send()
     }
 
+    /// The client waits only 10 s for the cache's lock, and a large file takes far longer. The
+    /// system frees the lock when its holder ends, so this waits for as long as it takes.
+    fn send_in_turn(&self, sender: &Sender<Message>) -> HFResult<PathBuf> {
+        loop {
+            match self.send(Some(Forward(sender.clone()))) {
+                Err(HFError::CacheLockTimeout { path }) => {
+                    sender.send(Message::Waiting(true)).ok();
+                    fs::File::create(path)?.lock()?;
+                    sender.send(Message::Waiting(false)).ok();
+                }
+                result => return result,
+            }
+        }
+    }
+
     /// `None` if the hub answers that there is no such file.
     fn download(&self, monitor: &Monitor) -> Result<Option<PathBuf>> {
         if self.hub.is_offline {
@@ -197,11 +222,22 @@ impl Request {
         let (sender, messages) = mpsc::channel();
         let request = self.clone();
         std::thread::spawn(move || {
-            let result = request.send(Some(Forward(sender.clone())));
+            let result = request.send_in_turn(&sender);
             sender.send(Message::Done(result)).ok();
         });
+        let mut is_waiting = false;
         let outcome = loop {
             match messages.recv_timeout(Duration::from_secs(patience)) {
+                Ok(Message::Waiting(begins)) => {
+                    is_waiting = begins;
+                    if begins {
+                        let Self { id, file, .. } = self;
+                        monitor.note(format!(
+                            "Waiting for another process that is downloading {id}/{file}."
+                        ));
+                    }
+                }
+                Err(RecvTimeoutError::Timeout) if is_waiting => {}
                 Ok(Message::Bytes { done, total }) => {
                     let file = format!("{}/{}", self.id, self.file);
                     monitor.emit(Event::Downloading { file, done, total });

@@ -7,8 +7,8 @@ use serde::Deserialize;
 
 use super::download::Repository;
 use super::{
-    BPE_MERGES, BPE_VOCABULARY, CONFIG, ModelFiles, TOKENIZER, TOKENIZER_CONFIG, WEIGHTS,
-    WORDPIECE_VOCABULARY,
+    ADDED_TOKENS, BPE_MERGES, BPE_VOCABULARY, CONFIG, ModelFiles, SPECIAL_TOKENS, TOKENIZER,
+    TOKENIZER_CONFIG, WEIGHTS, WORDPIECE_VOCABULARY,
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
@@ -18,13 +18,14 @@ pub(super) struct Part {
     name: &'static str,
     /// In order of preference, each by the file that shows that a model has it.
     forms: &'static [(&'static str, Form)],
+    /// Files that any form may have beside it.
+    optional: &'static [&'static str],
     advice: &'static str,
 }
 
 enum Form {
     Alone,
     With(&'static str),
-    WithOptional(&'static str),
     /// It lists the shards.
     Index,
 }
@@ -33,9 +34,10 @@ pub(super) const TOKENIZER_FORMS: Part = Part {
     name: "tokenizer",
     forms: &[
         (TOKENIZER, Form::Alone),
-        (WORDPIECE_VOCABULARY, Form::WithOptional(TOKENIZER_CONFIG)),
+        (WORDPIECE_VOCABULARY, Form::Alone),
         (BPE_VOCABULARY, Form::With(BPE_MERGES)),
     ],
+    optional: &[TOKENIZER_CONFIG, ADDED_TOKENS, SPECIAL_TOKENS],
     advice: "if it has only a SentencePiece `.model` file, make tokenizer.json in a local copy \
         with transformers: `AutoTokenizer.from_pretrained(FOLDER).save_pretrained(FOLDER)`",
 };
@@ -48,6 +50,7 @@ pub(super) const WEIGHT_FORMS: Part = Part {
         ("pytorch_model.bin", Form::Alone),
         ("pytorch_model.bin.index.json", Form::Index),
     ],
+    optional: &[],
     advice: "weights in any other form must be converted to one of these",
 };
 
@@ -56,8 +59,7 @@ impl Form {
     fn files(&self, first: &str, model: &ModelFiles) -> Result<Vec<String>> {
         Ok(match *self {
             Self::With(second) => vec![first.into(), second.into()],
-            Self::WithOptional(second) if model.has(second) => vec![first.into(), second.into()],
-            Self::Alone | Self::WithOptional(_) => vec![first.into()],
+            Self::Alone => vec![first.into()],
             Self::Index => shards(first, model)?,
         })
     }
@@ -94,8 +96,10 @@ impl Part {
         let folder = model.folder.display();
         let mut incomplete = None;
         for (first, form) in self.forms.iter().filter(|(first, _)| model.has(first)) {
-            let files = form.files(first, model)?;
+            let mut files = form.files(first, model)?;
             let Some(missing) = files.iter().find(|file| !model.has(file)) else {
+                let optional = self.optional.iter().filter(|file| model.has(file));
+                files.extend(optional.map(|&file| file.to_owned()));
                 return Ok(files);
             };
             let error = Error::new(
@@ -111,7 +115,7 @@ impl Part {
         let describe = |(first, form): &(&str, Form)| match form {
             Form::With(second) => format!("{first} with {second}"),
             Form::Index => format!("{first} with its shards"),
-            Form::Alone | Form::WithOptional(_) => (*first).to_owned(),
+            Form::Alone => (*first).to_owned(),
         };
         let forms: Vec<String> = self.forms.iter().map(describe).collect();
         let message = format!(
@@ -144,11 +148,14 @@ impl Part {
 /// Brings config.json and one form of each part into the cache.
 pub(super) fn download(mut repository: Repository, parts: &[Part]) -> Result<ModelFiles> {
     repository.require(CONFIG)?;
+    let was_cached = parts
+        .iter()
+        .all(|part| part.files_in(&repository.files).is_ok());
     for part in parts {
         let (first, form) = part.choose(&repository)?;
-        if let Form::WithOptional(second) = form {
-            repository.offers_optional(second)?;
-        }
+        let mut optional = part.optional.iter();
+        let asked = optional.try_for_each(|file| repository.offers_optional(file).map(drop));
+        asked.or_else(|error| repository.do_without(error, was_cached))?;
         for file in form.files(first, &repository.files)? {
             repository.require(&file)?;
         }

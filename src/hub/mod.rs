@@ -16,6 +16,8 @@ use crate::monitor::Monitor;
 pub const CONFIG: &str = "config.json";
 pub const TOKENIZER: &str = "tokenizer.json";
 pub const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
+pub const ADDED_TOKENS: &str = "added_tokens.json";
+pub const SPECIAL_TOKENS: &str = "special_tokens_map.json";
 pub const WORDPIECE_VOCABULARY: &str = "vocab.txt";
 pub const BPE_VOCABULARY: &str = "vocab.json";
 pub const BPE_MERGES: &str = "merges.txt";
@@ -78,7 +80,7 @@ impl ModelFiles {
         WEIGHT_FORMS.files_in(self)
     }
 
-    /// The file with the vocabulary, then the one that goes with it if there is one.
+    /// The file with the vocabulary, then any that go with it.
     pub fn tokenizer_files(&self) -> Result<Vec<String>> {
         TOKENIZER_FORMS.files_in(self)
     }

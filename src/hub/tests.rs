@@ -31,7 +31,7 @@ struct Served {
 struct Mock {
     hub: Hub,
     served: Arc<Mutex<Served>>,
-    _cache: TempDir,
+    cache: TempDir,
 }
 
 impl Mock {
@@ -51,7 +51,7 @@ impl Mock {
                 patience: 60,
             },
             served: Arc::default(),
-            _cache: cache,
+            cache,
         };
         for file in files.iter().chain(&[CONFIG]) {
             mock.set(file, 200);
@@ -148,6 +148,10 @@ fn one_form_is_downloaded_and_then_the_hub_is_left_alone() {
             "tokenizer.json model.safetensors",
         ),
         (
+            "tokenizer.json tokenizer_config.json added_tokens.json model.safetensors",
+            "tokenizer.json tokenizer_config.json added_tokens.json model.safetensors",
+        ),
+        (
             "vocab.txt tokenizer_config.json pytorch_model.bin",
             "vocab.txt tokenizer_config.json pytorch_model.bin",
         ),
@@ -209,6 +213,36 @@ fn a_download_that_stopped_among_the_shards_is_finished() {
         in_use(&mock.find_model().unwrap()),
         "tokenizer.json a.bin b.bin"
     );
+}
+
+#[test]
+fn a_download_waits_for_another_process_for_longer_than_the_client_would() {
+    let mut mock = Mock::new(&[]);
+    mock.hub.patience = 12;
+    let locks = mock.cache.path().join(".locks/models--owner--tiny");
+    fs::create_dir_all(&locks).unwrap();
+    let other = fs::File::create(locks.join(format!("{CONFIG}.lock"))).unwrap();
+    other.lock().unwrap();
+    let other = Arc::new(Mutex::new(Some(other)));
+    let held = other.clone();
+    let monitor = Monitor::new(Arc::default(), move |event| {
+        if matches!(event, crate::Event::Note(note) if note.starts_with("Waiting")) {
+            held.lock().unwrap().take();
+        }
+    });
+    let mut repository = Repository::new(mock.hub.clone(), "owner/tiny", &monitor);
+    repository.require(CONFIG).unwrap();
+    assert!(repository.files.has(CONFIG) && other.lock().unwrap().is_none());
+}
+
+#[test]
+fn a_model_that_an_earlier_release_cached_still_needs_no_network() {
+    let mut mock = Mock::new(&[TOKENIZER, TOKENIZER_CONFIG, WEIGHTS]);
+    fs::remove_file(mock.find_model().unwrap().path(TOKENIZER_CONFIG)).unwrap();
+    mock.hub.is_offline = true;
+    assert!(!mock.find_model().unwrap().has(TOKENIZER_CONFIG));
+    mock.hub.is_offline = false;
+    assert!(mock.find_model().unwrap().has(TOKENIZER_CONFIG));
 }
 
 #[test]

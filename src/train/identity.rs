@@ -75,6 +75,15 @@ impl EncoderFacts {
             sha256: hashes.collect::<Result<_>>()?,
         })
     }
+
+    /// Records of earlier releases lack the files that go with a tokenizer.json.
+    fn differs_from(&self, other: &Self) -> bool {
+        let is_within = |one: &Self, other: &Self| {
+            let mut hashes = one.sha256.iter();
+            hashes.all(|(file, hash)| other.sha256.get(file) == Some(hash))
+        };
+        !is_within(self, other) && !is_within(other, self)
+    }
 }
 
 impl Identity {
@@ -144,7 +153,7 @@ impl Identity {
         let (model, others) = (&self.config.model, &other.config.model);
         let encoders = self.encoder.as_ref().zip(other.encoder.as_ref());
         (model.encoder == others.encoder
-            && encoders.is_some_and(|(one, other)| one.sha256 != other.sha256))
+            && encoders.is_some_and(|(one, other)| one.differs_from(other)))
             || (model.vectors == others.vectors && self.vectors_sha256 != other.vectors_sha256)
     }
 

@@ -9,9 +9,9 @@ use super::{Data, Identity, Run, RunFolder};
 use crate::backend::Device;
 use crate::config::{Config, ContextMode, Kind, Precision, TrainPrecision};
 use crate::corpus::{Corpus, summarize};
-use crate::encode::{Context, Lexicon, TagSet, Vectors};
+use crate::encode::{Context, Lexicon, Subworder, TagSet, Vectors};
 use crate::error::Result;
-use crate::hub::{CONFIG, ModelFiles};
+use crate::hub::{CONFIG, ModelFiles, TOKENIZER};
 use crate::model::{Design, EncoderConfig};
 use crate::monitor::Monitor;
 use crate::tagger::{Blueprint, Manifest, open_weights};
@@ -24,7 +24,14 @@ impl Run {
         device: &Device,
         monitor: &Monitor,
     ) -> Result<Self> {
-        let (blueprint, encoder_files) = gather(config, &data, monitor)?;
+        let (mut blueprint, encoder_files) = gather(config, &data, monitor)?;
+        // A run keeps the tokenizer that it saved, even if its encoder's is read otherwise today.
+        if let Some(subworder) = &mut blueprint.subworder
+            && RunFolder::has_checkpoint(folder.path())
+            && let Ok(saved) = ModelFiles::local(folder.path(), &[TOKENIZER])
+        {
+            *subworder = Subworder::load(&saved, config.model.leading_space)?;
+        }
         let mut config = config.clone();
         // A run that began in a named precision keeps it, even if the default has changed since.
         if config.train.precision == TrainPrecision::Auto
