@@ -16,11 +16,19 @@ pub const PARTIAL: &str = ".partial";
 
 pub const RESTORE: &str = "restore it from a copy; in the Hugging Face cache, delete the model's folder to download it again";
 
-/// Lets `fill` write a file beside `path`, flushes it to disk, and renames it into place.
-pub fn write_aside(path: &Path, fill: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
+/// The entry of a safetensors file's metadata that holds its checksums.
+pub const CHECKSUM_KEY: &str = "burn-ner.crc32";
+
+/// Where `path` is written before it is renamed into place.
+pub fn aside(path: &Path) -> PathBuf {
     let mut aside = path.as_os_str().to_owned();
     aside.push(PARTIAL);
-    let aside = PathBuf::from(aside);
+    aside.into()
+}
+
+/// Lets `fill` write a file beside `path`, flushes it to disk, and renames it into place.
+pub fn write_aside(path: &Path, fill: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
+    let aside = aside(path);
     let written = fill(&aside)
         .and_then(|()| File::options().write(true).open(&aside)?.sync_all())
         .and_then(|()| fs::rename(&aside, path));
@@ -76,6 +84,13 @@ pub fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
         format!("{} is damaged: {cause}", path.display()),
     )
     .with_hint(RESTORE)
+}
+
+/// For a `part` of a safetensors file that does not match its checksum.
+pub fn altered(path: &Path, part: &str) -> Error {
+    damaged(path, format!("{part} does not match its checksum")).with_hint(format!(
+        "restore it from a copy; if another program changed it on purpose, have that program save it without the metadata entry `{CHECKSUM_KEY}`"
+    ))
 }
 
 pub fn sha256(path: &Path) -> Result<String> {

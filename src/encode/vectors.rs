@@ -84,7 +84,9 @@ impl Vectors {
             let words = TensorView::new(Dtype::U8, vec![words.len()], words.as_bytes())?;
             let rows = TensorView::new(Dtype::U32, vec![rows.len()], bytemuck::cast_slice(&rows))?;
             let tensors = [("vectors", vectors), ("words", words), ("rows", rows)];
-            safetensors::serialize_to_file(tensors, None, aside)
+            let checksum = checksum(tensors.each_ref().map(|(_, tensor)| tensor.data()));
+            let metadata = HashMap::from([(files::CHECKSUM_KEY.to_owned(), checksum)]);
+            safetensors::serialize_to_file(tensors, Some(metadata), aside)
         };
         files::write_aside(path, |aside| {
             write(aside).map_err(|cause| match cause {
@@ -97,7 +99,11 @@ impl Vectors {
     /// Reads what [`Self::save`] wrote.
     pub fn open(path: &Path) -> Result<Self> {
         let bytes = fs::read(path).map_err(|cause| Error::io("cannot read", path, cause))?;
-        Self::from_saved(&bytes).map_err(|cause| files::damaged(path, cause))
+        let vectors = Self::from_saved(&bytes).map_err(|cause| files::damaged(path, cause))?;
+        match is_altered(&bytes) {
+            Some(true) => Err(files::altered(path, "its data")),
+            _ => Ok(vectors),
+        }
     }
 
     fn from_saved(bytes: &[u8]) -> Result<Self, String> {
@@ -129,6 +135,22 @@ impl Vectors {
             rows,
         })
     }
+}
+
+/// Of the bytes of `vectors`, `words` and `rows`.
+fn checksum(tensors: [&[u8]; 3]) -> String {
+    let mut hasher = crc32fast::Hasher::new();
+    tensors.iter().for_each(|bytes| hasher.update(bytes));
+    format!("{:08x}", hasher.finalize())
+}
+
+/// `None` for a file that was saved with no checksum.
+fn is_altered(bytes: &[u8]) -> Option<bool> {
+    let (_, header) = SafeTensors::read_metadata(bytes).ok()?;
+    let saved = header.metadata().as_ref()?.get(files::CHECKSUM_KEY)?;
+    let file = SafeTensors::deserialize(bytes).ok()?;
+    let [vectors, words, rows] = ["vectors", "words", "rows"].map(|name| file.tensor(name).ok());
+    Some(*saved != checksum([vectors?.data(), words?.data(), rows?.data()]))
 }
 
 impl fmt::Debug for Vectors {

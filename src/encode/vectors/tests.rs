@@ -177,6 +177,23 @@ fn a_damaged_file_is_an_error_and_never_a_panic() {
 }
 
 #[test]
+fn a_saved_number_that_has_changed_is_noticed() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("vectors");
+    std::fs::write(&path, "a 1.5 2.5\n").unwrap();
+    Vectors::read(&path).unwrap().save(&path).unwrap();
+    let mut bytes = std::fs::read(&path).unwrap();
+    let place = bytes.windows(4).position(|it| it == 2.5_f32.to_le_bytes());
+    bytes[place.unwrap()..][..4].fill(0);
+    std::fs::write(&path, bytes).unwrap();
+    let message = Vectors::open(&path).unwrap_err().to_string();
+    assert!(
+        message.ends_with("does not match its checksum"),
+        "{message}"
+    );
+}
+
+#[test]
 fn vectors_of_any_scale_become_the_same_and_zeros_stay() {
     let scaled = |text: &str| {
         let file = tempfile::NamedTempFile::new().unwrap();

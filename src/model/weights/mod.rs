@@ -1,6 +1,7 @@
 //! Reading and writing weights a tensor at a time, so that no second copy of a model is ever in
 //! memory. Each format only says where its tensors lie; the values are read here.
 
+mod checksums;
 mod pickle;
 mod pytorch;
 mod safetensors;
@@ -13,11 +14,13 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crc32fast::Hasher;
 use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 use positioned_io::ReadAt;
 use rayon::prelude::*;
 
+use self::checksums::Checksums;
 pub use self::safetensors::NamedTensor;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
@@ -39,6 +42,7 @@ pub struct WeightFile {
 struct Contents {
     tensors: BTreeMap<String, Stored>,
     metadata: HashMap<String, String>,
+    checksums: Checksums,
 }
 
 impl Contents {
@@ -151,7 +155,7 @@ impl WeightFile {
         Ok(stored)
     }
 
-    /// A tensor that must be there, with this shape, and finite. Returns it in row order.
+    /// A tensor that must be there, with this shape, finite, and as it was saved. Returns it in row order.
     pub fn read(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
         self.read_chunks(name, shape, |values, read| read(values))
     }
@@ -171,7 +175,7 @@ impl WeightFile {
         &self,
         name: &str,
         shape: &[usize],
-        fill: impl Fn(&mut [T], &dyn Fn(&mut [f32]) -> Result<()>) -> Result<()> + Sync,
+        fill: impl Fn(&mut [T], &mut dyn FnMut(&mut [f32]) -> Result<()>) -> Result<()> + Sync,
     ) -> Result<Vec<T>> {
         let stored = self.stored(name, shape)?;
         let read_run = |skip, values: &mut [f32]| self.read_run(name, stored, skip, values);
@@ -201,9 +205,27 @@ impl WeightFile {
         let mut values: Vec<T> =
             rayon::iter::repeat_n(T::default(), shape.iter().product()).collect();
         let chunks = values.par_chunks_mut(VALUES_PER_READ).enumerate();
-        chunks.try_for_each(|(chunk, values)| {
-            fill(values, &|values| read(chunk * VALUES_PER_READ, values))
+        // We write only f32, so any other type is the work of a program that kept our metadata.
+        let checksums = &self.contents.checksums;
+        let is_checked = matches!(stored.element, Element::F32) && checksums.has(name);
+        let hashed = chunks.map(|(chunk, values)| {
+            let mut hasher = Hasher::new();
+            fill(values, &mut |values| {
+                read(chunk * VALUES_PER_READ, values)?;
+                if is_checked {
+                    hasher.update(bytemuck::cast_slice(values));
+                }
+                Ok(())
+            })?;
+            Ok(hasher)
+        });
+        let whole = hashed.try_reduce(Hasher::new, |mut before, after| {
+            before.combine(&after);
+            Ok::<_, Error>(before)
         })?;
+        if is_checked {
+            checksums.verify(&self.path, name, whole.finalize())?;
+        }
         Ok(values)
     }
 

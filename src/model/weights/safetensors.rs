@@ -1,18 +1,17 @@
 //! The safetensors format, which is the only one that is written.
 
-use std::borrow::Cow;
-use std::collections::HashMap;
 use std::fs::File;
-use std::io;
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use burn::tensor::Tensor;
 use burn::tensor::backend::Backend;
 use positioned_io::ReadAt;
+use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
-use safetensors::{Dtype, SafeTensorError, View};
+use serde_json::json;
 
-use super::{Contents, Element, Stored, WeightFile};
+use super::{Checksums, Contents, Element, Stored, WeightFile};
 use crate::backend::{Fused, to_host};
 use crate::error::{Error, Result};
 use crate::files;
@@ -57,30 +56,68 @@ pub(super) fn contents(path: &Path, file: &File, size: u64) -> Result<Contents> 
         scattered: None,
     };
     let tensors = header.tensors().into_iter();
+    let metadata = header.metadata().clone().unwrap_or_default();
     Ok(Contents {
         tensors: tensors.map(|(name, info)| (name, stored(info))).collect(),
-        metadata: header.metadata().clone().unwrap_or_default(),
+        checksums: Checksums::from_metadata(path, &metadata)?,
+        metadata,
     })
 }
 
 impl WeightFile {
-    /// One entry of metadata, because more would be written in a random order.
+    /// `entry` goes into the metadata, beside the checksums.
+    ///
+    /// The `safetensors` crate's own writer would need the checksums first, which takes a second
+    /// copy from the device, and it orders the metadata at random.
     pub fn write<B: Fused>(
         path: &Path,
         tensors: &[NamedTensor<B>],
-        [key, value]: [&str; 2],
+        entry: [&str; 2],
     ) -> Result<()> {
-        let metadata = HashMap::from([(key.to_owned(), value.to_owned())]);
-        let views = tensors.iter().map(|tensor| (&tensor.name, tensor));
+        let mut tensors = Vec::from_iter(tensors);
+        tensors.sort_by_key(|tensor| &tensor.name);
+        let mut checksums = Checksums::default();
+        for tensor in &tensors {
+            checksums.set(&tensor.name, 0);
+        }
         files::write_aside(path, |aside| {
-            safetensors::serialize_to_file(views, Some(metadata), aside).map_err(
-                |cause| match cause {
-                    SafeTensorError::IoError(cause) => cause,
-                    other => io::Error::other(other),
-                },
-            )
+            let mut file = File::create(aside)?;
+            file.write_all(&header(&tensors, entry, &checksums)?)?;
+            for tensor in &tensors {
+                let values = to_host(tensor.values.clone());
+                let bytes: &[u8] = bytemuck::cast_slice(&values);
+                checksums.set(&tensor.name, crc32fast::hash(bytes));
+                file.write_all(bytes)?;
+            }
+            file.seek(SeekFrom::Start(0))?;
+            file.write_all(&header(&tensors, entry, &checksums)?)
         })
     }
+}
+
+/// All that comes before the values.
+fn header<B: Backend>(
+    tensors: &[&NamedTensor<B>],
+    [key, value]: [&str; 2],
+    checksums: &Checksums,
+) -> io::Result<Vec<u8>> {
+    let mut end = 0;
+    let places = tensors.iter().map(|tensor| {
+        let start = end;
+        end += tensor.shape.iter().product::<usize>() * size_of::<f32>();
+        let place = TensorInfo {
+            dtype: Dtype::F32,
+            shape: tensor.shape.clone(),
+            data_offsets: (start, end),
+        };
+        (tensor.name.clone(), place)
+    });
+    let mut header = json!(Metadata::new(None, places.collect()).map_err(io::Error::other)?);
+    header["__metadata__"] = json!({key: value, files::CHECKSUM_KEY: checksums.to_metadata()});
+    let mut header = header.to_string().into_bytes();
+    // Readers that map the file need its values aligned.
+    header.resize(header.len().next_multiple_of(LENGTH_BYTES as usize), b' ');
+    Ok([&(header.len() as u64).to_le_bytes(), &header[..]].concat())
 }
 
 #[derive(Clone, Debug)]
@@ -89,24 +126,4 @@ pub struct NamedTensor<B: Backend> {
     pub shape: Vec<usize>,
     /// In row order.
     pub values: Tensor<B, 1>,
-}
-
-impl<B: Fused> View for &NamedTensor<B> {
-    fn dtype(&self) -> Dtype {
-        Dtype::F32
-    }
-
-    fn shape(&self) -> &[usize] {
-        &self.shape
-    }
-
-    fn data(&self) -> Cow<'_, [u8]> {
-        bytemuck::cast_slice(&to_host(self.values.clone()))
-            .to_vec()
-            .into()
-    }
-
-    fn data_len(&self) -> usize {
-        self.shape.iter().product::<usize>() * size_of::<f32>()
-    }
 }
