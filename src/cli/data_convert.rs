@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::destination::check_stdout;
 use super::flags::ReadFlags;
 use super::output;
 use crate::corpus::{Corpus, check_corpus, conll_losses, summarize, to_conll, to_jsonl};
@@ -27,6 +28,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
+    check_stdout([&arguments.file])?;
     let corpus = Corpus::read(&arguments.file, &arguments.read.options()?)?;
     let (text, losses) = match arguments.to {
         Format::Conll => (to_conll(&corpus)?, conll_losses(&corpus)),

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use super::destination::{Destination, check_stdout};
 use super::flags::{DeviceFlags, ModelFlags, PrecisionFlag, ReadFlags, ScoreFlags};
 use super::output;
-use crate::corpus::{Corpus, check_corpus, counted, summarize, write_predictions};
+use crate::corpus::{Corpus, Tag, check_corpus, counted, summarize, write_predictions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
-use crate::report::{Report, Scored, System, Table, page};
+use crate::report::{Report, Scored, System, Table, is_page, page};
 use crate::score::Findings;
 
 #[derive(clap::Args)]
@@ -23,6 +24,9 @@ pub struct Arguments {
     /// Write a web page with the scores, a confusion matrix and each error in context
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
+    /// Let those two replace a file that they did not write, unless it is an input
+    #[arg(long)]
+    replace: bool,
     /// The number format of the matrix products
     #[arg(long, default_value = "f32")]
     precision: PrecisionFlag,
@@ -37,25 +41,9 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<()> {
     let runtime = arguments.precision.apply_to(arguments.device.runtime());
     let monitor = &runtime.monitor;
+    check_destinations(&arguments)?;
     let corpus = Corpus::read(&arguments.file, &arguments.read.options()?)?;
     monitor.warn_of(summarize(&check_corpus(&corpus)));
-    for (flag, path) in [
-        ("--predictions", &arguments.predictions),
-        ("--report", &arguments.report),
-    ] {
-        if let Some(path) = path {
-            check_destination(flag, path, &arguments.file)?;
-        }
-    }
-    let [report_place, predictions_place] =
-        [&arguments.report, &arguments.predictions].map(|path| path.as_deref().and_then(place));
-    if report_place.is_some() && report_place == predictions_place {
-        let error = Error::new(
-            ErrorKind::Settings,
-            "--report and --predictions name the same file",
-        );
-        return Err(error.with_hint("name another file"));
-    }
 
     let tagger = arguments.model.load(&runtime)?;
     let corpus = tagger.prepare(&corpus);
@@ -114,28 +102,41 @@ fn report(model: &str, corpus: &Corpus, findings: &Findings) -> String {
     )
 }
 
-/// Equal for two ways to name one file, which need not exist yet.
-fn place(path: &Path) -> Option<PathBuf> {
-    let path = std::path::absolute(path).ok()?;
-    Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
+fn check_destinations(arguments: &Arguments) -> Result<()> {
+    check_stdout([&arguments.file])?;
+    let scored = match arguments.file.is_dir() {
+        true => "the folder being scored",
+        false => "the file being scored",
+    };
+    let inputs = [
+        (arguments.file.as_path(), scored),
+        (Path::new(&arguments.model.model), "the model's folder"),
+    ];
+    let predictions = arguments.predictions.as_deref().map(|path| Destination {
+        flag: "--predictions",
+        path,
+        is_own: is_predictions,
+    });
+    let report = arguments.report.as_deref().map(|path| Destination {
+        flag: "--report",
+        path,
+        is_own: is_page,
+    });
+    for destination in predictions.iter().chain(&report) {
+        destination.check(&inputs, arguments.replace)?;
+    }
+    let both = predictions.zip(report);
+    if both.is_some_and(|(predictions, report)| predictions.place() == report.place()) {
+        let message = "--report and --predictions name the same file";
+        return Err(Error::new(ErrorKind::Settings, message).with_hint("name another file"));
+    }
+    Ok(())
 }
 
-fn check_destination(flag: &str, path: &Path, input: &Path) -> Result<()> {
-    let folder = path
-        .parent()
-        .filter(|folder| !folder.as_os_str().is_empty());
-    let fault = if path
-        .canonicalize()
-        .is_ok_and(|path| Some(path) == input.canonicalize().ok())
-    {
-        "is the file being scored"
-    } else if path.exists() && !path.is_file() {
-        "is not an ordinary file"
-    } else if folder.is_some_and(|folder| !folder.is_dir()) {
-        "is in a folder that does not exist"
-    } else {
-        return Ok(());
-    };
-    let message = format!("{flag} {} {fault}", path.display());
-    Err(Error::new(ErrorKind::Settings, message).with_hint("name another file"))
+/// Whether these lines are a word, its gold tag and its predicted tag, with one space between.
+fn is_predictions(lines: &str) -> bool {
+    let is_tag = |tag: &str| tag.parse::<Tag>().is_ok();
+    let is_row = |line: &str| matches!(Vec::from_iter(line.split(' '))[..], [_, gold, predicted] if is_tag(gold) && is_tag(predicted));
+    let is_other = |line: &str| line.is_empty() || line.starts_with("# ");
+    lines.lines().any(is_row) && lines.lines().all(|line| is_row(line) || is_other(line))
 }

@@ -2,6 +2,7 @@
 
 mod data_check;
 mod data_convert;
+mod destination;
 mod device;
 mod evaluate;
 mod experiment;
@@ -56,6 +57,19 @@ enum DataCommand {
     Convert(data_convert::Arguments),
 }
 
+/// clap quotes a wrong argument as it is, and a shell's `*` can make one of any file's name.
+fn parse() -> Command {
+    Command::try_parse().unwrap_or_else(|error| {
+        let mut arguments = std::env::args_os();
+        if error.use_stderr() && arguments.any(|it| it.to_string_lossy().contains(char::is_control))
+        {
+            output::say(error.render().to_string().trim_end());
+            std::process::exit(error.exit_code());
+        }
+        error.exit()
+    })
+}
+
 fn run(command: Command) -> Result<()> {
     match command {
         Command::Train(arguments) => train::run(arguments),
@@ -74,7 +88,7 @@ fn run(command: Command) -> Result<()> {
 pub fn main() -> ExitCode {
     crate::backend::keep_freed_memory();
     // The commands that run a model silence panics, since a device's come back as errors.
-    let Ok(result) = std::panic::catch_unwind(|| run(Command::parse())) else {
+    let Ok(result) = std::panic::catch_unwind(|| run(parse())) else {
         output::say("error: a fault in burn-ner itself; RUST_BACKTRACE=1 shows where");
         return ExitCode::FAILURE;
     };

@@ -1,6 +1,6 @@
 //! Results on stdout, talk on stderr.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
 
@@ -23,7 +23,23 @@ pub fn reader_left(error: &Error) -> bool {
 }
 
 pub fn print(text: impl std::fmt::Display) -> Result<()> {
-    written(writeln!(io::stdout(), "{text}"))
+    let mut stdout = io::stdout();
+    written(match stdout.is_terminal() {
+        true => writeln!(stdout, "{}", harmless(&text.to_string())),
+        false => writeln!(stdout, "{text}"),
+    })
+}
+
+/// Spells out control characters, so that a file's name or text cannot command the terminal.
+pub fn harmless(text: &str) -> String {
+    let mut spelt = String::with_capacity(text.len());
+    for next in text.chars() {
+        match next.is_control() && !"\n\t".contains(next) {
+            true => spelt.extend(next.escape_unicode()),
+            false => spelt.push(next),
+        }
+    }
+    spelt
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {
@@ -32,7 +48,7 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
 
 pub fn say(text: impl std::fmt::Display) {
     // Where stderr is closed there is nobody to tell.
-    writeln!(io::stderr(), "{text}").ok();
+    writeln!(io::stderr(), "{}", harmless(&text.to_string())).ok();
 }
 
 pub fn print_scores(scores: &Scores, json: bool) -> Result<()> {

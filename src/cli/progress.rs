@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use indicatif::{HumanBytes, HumanDuration, ProgressBar, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use super::output::say;
+use super::output::{harmless, say};
 use crate::monitor::{Event, Monitor, StepProgress};
 
 const LOG_INTERVAL: Duration = Duration::from_secs(20);
@@ -109,7 +109,7 @@ impl Display {
             });
             bar.set_length(total);
             bar.set_position(done);
-            bar.set_message(text);
+            bar.set_message(harmless(&text));
         } else if self.last_logged.elapsed() >= LOG_INTERVAL {
             self.last_logged = Instant::now();
             say(text);

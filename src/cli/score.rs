@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::destination::check_stdout;
 use super::flags::{ReadFlags, ScoreFlags};
 use super::output;
 use crate::corpus::Column;
@@ -31,6 +32,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         score,
         read,
     } = arguments;
+    check_stdout([&gold].into_iter().chain(&predicted))?;
     let scores = score_files(
         &gold,
         predicted.as_deref(),

@@ -1,6 +1,6 @@
 //! Finding out, before any training, whether each run can be made and whether it has been.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use serde_json::json;
@@ -69,6 +69,7 @@ impl Study {
             data: HashMap::new(),
             at_hand: HashMap::new(),
             loaded: HashMap::new(),
+            valid: HashSet::new(),
         };
         let check = |trial: Trial| {
             let place = format!("cell `{}`", self.cells[trial.cell].name);
@@ -171,6 +172,8 @@ struct Checker<'a> {
     at_hand: HashMap<String, Identity>,
     /// By cell.
     loaded: HashMap<usize, Identity>,
+    /// The cells whose settings are sound, which no seed or fold can change.
+    valid: HashSet<usize>,
 }
 
 impl Checker<'_> {
@@ -196,6 +199,11 @@ impl Checker<'_> {
                     .and_then(|_| other_path(&before.config, config)),
             );
         }
+        let lacks_test = record.as_ref().is_some_and(|it| it.run.test.is_none());
+        if lacks_test && self.study.file.split == Split::Test {
+            differences
+                .push("it was made with split = \"dev\", so it has no test scores".to_owned());
+        }
         let state = match (record, folder.failure(&trial)) {
             _ if !differences.is_empty() => State::Stale(differences),
             (Some(record), _) => State::Finished(Box::new(record)),
@@ -217,7 +225,10 @@ impl Checker<'_> {
             .absent_data
             .clone()
             .map_or(Ok(()), Err)?;
-        config.validate()?;
+        if !self.valid.contains(&trial.cell) {
+            config.validate()?;
+            self.valid.insert(trial.cell);
+        }
         let read = || {
             let data = Data::read(config)?;
             if self.depth != Depth::Records {
@@ -237,10 +248,8 @@ impl Checker<'_> {
         let model = &config.model;
         if self.depth == Depth::Models && !self.loaded.contains_key(&trial.cell) {
             // A cell whose runs are all finished needs no download.
-            let mut runs = study
-                .trials()
-                .into_iter()
-                .filter(|other| other.cell == trial.cell);
+            let seeds = study.file.seeds.iter();
+            let mut runs = seeds.flat_map(|&seed| study.trials_of(trial.cell, seed));
             if runs.any(|run| !matches!(study.folder.record(&run), Ok(Some(_)))) {
                 let identity = check_run(config, &Data::read(config)?, self.monitor)?;
                 self.loaded.insert(trial.cell, identity);

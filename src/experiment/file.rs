@@ -7,10 +7,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::fields::Fields;
-use super::refusal;
 use super::slurm::Request;
+use super::{refusal, too_large};
 use crate::config::{Layer, flatten};
 use crate::error::Result;
+
+/// In the grid. As many again may be named beside it.
+const MOST_CELLS: usize = 1000;
 
 pub struct StudyFile {
     pub path: PathBuf,
@@ -126,6 +129,11 @@ impl StudyFile {
             .take("cells", "tables headed [[cells]]")?
             .unwrap_or_default();
         fields.finish()?;
+        if cells.len() > MOST_CELLS {
+            return Err(too_large(format!(
+                "it has more than {MOST_CELLS} [[cells]] tables"
+            )));
+        }
         for (name, node) in factors {
             file.add_factors(name, node)
                 .map_err(|error| error.at("[factors]"))?;
@@ -144,17 +152,19 @@ impl StudyFile {
     /// A list is a setting's values, and a table of tables is named levels.
     fn add_factors(&mut self, name: String, node: Value) -> Result<()> {
         let levels: Result<Vec<Level>> = match node {
-            Value::Array(values) => values
-                .into_iter()
-                .map(|value| Level::of_setting(&name, value))
-                .collect(),
-            Value::Object(levels) if levels.values().all(Value::is_object) => levels
-                .into_iter()
-                .map(|(name, level)| {
+            Value::Array(values) => {
+                self.check_room(values.len())?;
+                let level = |value| Level::of_setting(&name, value);
+                values.into_iter().map(level).collect()
+            }
+            Value::Object(levels) if levels.values().all(Value::is_object) => {
+                self.check_room(levels.len())?;
+                let level = |(name, level): (String, Value)| {
                     let level = level.as_object().cloned().unwrap_or_default();
                     Level::named(name, Fields::new(level))
-                })
-                .collect(),
+                };
+                levels.into_iter().map(level).collect()
+            }
             Value::Object(keys) => {
                 return keys
                     .into_iter()
@@ -185,6 +195,17 @@ impl StudyFile {
                 .with_hint("leave it to one factor"));
         }
         self.factors.push(factor);
+        Ok(())
+    }
+
+    /// Whether the grid can take another factor. It is asked before any level is made.
+    fn check_room(&self, levels: usize) -> Result<()> {
+        let cells: usize = self.factors.iter().map(|it| it.levels.len()).product();
+        if cells * levels > MOST_CELLS {
+            return Err(too_large(format!(
+                "the factors make more than {MOST_CELLS} cells"
+            )));
+        }
         Ok(())
     }
 
@@ -257,19 +278,25 @@ impl StudyFile {
         Ok((factor, level))
     }
 
-    pub(super) fn replace_data(&mut self, data: &Path) -> Result<()> {
+    /// Those of every level and every `[[cells]]` table.
+    pub(super) fn cell_changes(&self) -> impl Iterator<Item = &Changes> {
         let levels = self
             .factors
             .iter()
             .flat_map(|factor| &factor.levels)
             .chain(&self.extras);
-        let changes = levels
+        levels
             .map(|level| &level.changes)
-            .chain(self.rules.iter().map(|rule| &rule.changes));
-        let mut keys = changes
+            .chain(self.rules.iter().map(|rule| &rule.changes))
+    }
+
+    pub(super) fn replace_data(&mut self, data: &Path) -> Result<()> {
+        let clash = self
+            .cell_changes()
             .flat_map(Changes::keys)
-            .chain(self.base.settings.keys());
-        if let Some(key) = keys.find(|key| ["data", "data.train"].contains(key)) {
+            .chain(self.base.settings.keys())
+            .find(|key| ["data", "data.train"].contains(key));
+        if let Some(key) = clash {
             let error = refusal(format!(
                 "--data stands in for the top-level `data` alone, and `{key}` is set further down"
             ));

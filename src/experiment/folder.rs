@@ -1,6 +1,6 @@
 //! A study's folder: the records, which are made to be committed, and the work, which is not.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -186,9 +186,8 @@ impl StudyFolder {
             path.extension()
                 .is_some_and(|extension| extension == "json")
         });
-        records
-            .filter(|path| trials.iter().all(|trial| self.record_path(trial) != *path))
-            .count()
+        let own: HashSet<PathBuf> = trials.iter().map(|trial| self.record_path(trial)).collect();
+        records.filter(|path| !own.contains(path)).count()
     }
 }
 

@@ -1,15 +1,15 @@
 //! From factors to cells.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use sha2::{Digest, Sha256};
 
-use super::file::{Changes, StudyFile};
-use super::refusal;
+use super::file::{CellRule, Changes, StudyFile};
+use super::{refusal, too_large};
 use crate::config::{Config, Layer};
 use crate::error::{Error, Result};
 
-const MOST_CELLS: usize = 1000;
+const MOST_RUNS: usize = 10_000;
 
 pub struct Cell {
     pub name: String,
@@ -26,15 +26,15 @@ pub struct Cell {
 /// The cells, and the settings that differ among them though no factor says so.
 pub fn cells(file: &StudyFile) -> Result<(Vec<Cell>, Vec<String>)> {
     let (mut cells, mut ruled) = (Vec::new(), BTreeSet::new());
-    for levels in combinations(file)? {
-        let rules = file.rules.iter().filter(|rule| {
-            rule.when
-                .iter()
-                .all(|&(factor, level)| levels[factor] == level)
-        });
-        if rules.clone().any(|rule| rule.skip) {
-            continue;
-        }
+    let mut grid = combinations(file);
+    grid.retain(|levels| !rules_for(file, levels).any(|rule| rule.skip));
+    let runs = (grid.len() + file.extras.len()) * file.seeds.len() * file.folds.unwrap_or(1);
+    if runs > MOST_RUNS {
+        return Err(too_large(format!(
+            "its cells, seeds and folds make {runs} runs, and a study may have {MOST_RUNS}"
+        )));
+    }
+    for levels in grid {
         let chosen = file
             .factors
             .iter()
@@ -46,18 +46,19 @@ pub fn cells(file: &StudyFile) -> Result<(Vec<Cell>, Vec<String>)> {
                 .into_iter()
                 .chain(chosen.map(|level| &level.changes)),
         );
-        let plain = Cell::new(&names, &changes)?.config.in_effect();
-        changes.extend(rules.map(|rule| &rule.changes));
-        let cell = Cell {
-            levels: Some(levels.clone()),
-            ..Cell::new(&names, &changes)?
-        };
-        let settings = cell.config.in_effect().into_iter();
-        ruled.extend(
-            settings
-                .filter(|(key, value)| plain.get(key) != Some(value))
-                .map(|(key, _)| key),
-        );
+        let mut cell = Cell::new(&names, &changes)?;
+        if rules_for(file, &levels).next().is_some() {
+            let plain = cell.config.in_effect();
+            changes.extend(rules_for(file, &levels).map(|rule| &rule.changes));
+            cell = Cell::new(&names, &changes)?;
+            let settings = cell.config.in_effect().into_iter();
+            ruled.extend(
+                settings
+                    .filter(|(key, value)| plain.get(key) != Some(value))
+                    .map(|(key, _)| key),
+            );
+        }
+        cell.levels = Some(levels);
         cells.push(cell);
     }
     let settings = Vec::from_iter(cells.iter().map(|cell| cell.config.in_effect()));
@@ -79,10 +80,17 @@ pub fn cells(file: &StudyFile) -> Result<(Vec<Cell>, Vec<String>)> {
     Ok((cells, ruled.into_iter().collect()))
 }
 
+fn rules_for<'a>(file: &'a StudyFile, levels: &[usize]) -> impl Iterator<Item = &'a CellRule> {
+    file.rules.iter().filter(|rule| {
+        let mut when = rule.when.iter();
+        when.all(|&(factor, level)| levels[factor] == level)
+    })
+}
+
 /// The last factor changes fastest. With no factors the base is the one cell, unless cells are named.
-fn combinations(file: &StudyFile) -> Result<Vec<Vec<usize>>> {
+fn combinations(file: &StudyFile) -> Vec<Vec<usize>> {
     if file.factors.is_empty() && !file.extras.is_empty() {
-        return Ok(Vec::new());
+        return Vec::new();
     }
     let mut combinations = vec![Vec::new()];
     for factor in &file.factors {
@@ -90,29 +98,20 @@ fn combinations(file: &StudyFile) -> Result<Vec<Vec<usize>>> {
             Vec::from_iter((0..factor.levels.len()).map(|level| [&start[..], &[level]].concat()))
         };
         combinations = combinations.iter().flat_map(extend).collect();
-        if combinations.len() > MOST_CELLS {
-            return Err(
-                refusal(format!("the factors make more than {MOST_CELLS} cells"))
-                    .with_hint("divide the study"),
-            );
-        }
     }
-    Ok(combinations)
+    combinations
 }
 
 fn check_distinct(cells: &[Cell]) -> Result<()> {
     if cells.is_empty() {
         return Err(refusal("every cell is skipped"));
     }
-    let settings = Vec::from_iter(cells.iter().map(|cell| cell.config.in_effect()));
+    let (mut slugs, mut by_settings) = (HashSet::new(), HashMap::new());
     for (at, cell) in cells.iter().enumerate() {
-        if cells[..at].iter().any(|other| other.slug == cell.slug) {
+        if !slugs.insert(&cell.slug) {
             return Err(refusal(format!("two cells are called `{}`", cell.name)));
         }
-        if let Some(twin) = settings[..at]
-            .iter()
-            .position(|other| *other == settings[at])
-        {
+        if let Some(twin) = by_settings.insert(cell.config.in_effect(), at) {
             let error = refusal(format!(
                 "the cells `{}` and `{}` would train the same model",
                 cells[twin].name, cell.name

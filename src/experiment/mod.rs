@@ -6,6 +6,7 @@ mod fields;
 mod file;
 mod folder;
 mod grid;
+mod ownership;
 mod page;
 mod results;
 mod runner;
@@ -21,6 +22,8 @@ pub use file::Split;
 pub use runner::{Outcome, Position, refuse_stale};
 pub use summary::Summary;
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use crate::config::Config;
@@ -28,6 +31,8 @@ use crate::error::{Error, ErrorKind, Result};
 use file::StudyFile;
 use folder::StudyFolder;
 use grid::Cell;
+
+const MOST_FILE_BYTES: u64 = 4 << 20;
 
 pub struct Study {
     pub file: StudyFile,
@@ -49,12 +54,20 @@ pub struct Trial {
 impl Study {
     /// `data` stands in for the file's own, and `out` for the folder beside it.
     pub fn open(path: &Path, data: Option<&Path>, out: Option<&Path>) -> Result<Self> {
-        let text =
-            std::fs::read_to_string(path).map_err(|cause| Error::io("cannot read", path, cause))?;
+        let mut text = String::new();
+        File::open(path)
+            .and_then(|file| file.take(MOST_FILE_BYTES + 1).read_to_string(&mut text))
+            .map_err(|cause| Error::io("cannot read", path, cause))?;
         Self::parse(path, &text, data, out).map_err(|error| error.at(path.display()))
     }
 
     fn parse(path: &Path, text: &str, data: Option<&Path>, out: Option<&Path>) -> Result<Self> {
+        if text.len() as u64 > MOST_FILE_BYTES {
+            let limit = MOST_FILE_BYTES >> 20;
+            return Err(too_large(format!(
+                "a study's file may be up to {limit} MiB"
+            )));
+        }
         let mut file = StudyFile::parse(path, text)?;
         if let Some(data) = data {
             file.replace_data(data)?;
@@ -75,33 +88,27 @@ impl Study {
     /// Every cell has its first seed before any has its second, so that a study that is half done
     /// already compares them all.
     pub fn trials(&self) -> Vec<Trial> {
-        let folds = self
-            .file
-            .folds
-            .map_or(vec![None], |folds| (1..=folds).map(Some).collect());
-        let mut trials = Vec::new();
-        for &seed in &self.file.seeds {
-            for (at, cell) in self.cells.iter().enumerate() {
-                for &fold in &folds {
-                    let mut config = Config {
-                        seed,
-                        ..cell.config.clone()
-                    };
-                    let mut name = format!("{}/seed-{seed}", cell.slug);
-                    if let Some(fold) = fold {
-                        config.data.test = None;
-                        (config.data.fold, config.data.folds) = (Some(fold), self.file.folds);
-                        name += &format!("-fold-{fold}");
-                    }
-                    trials.push(Trial {
-                        name,
-                        cell: at,
-                        config,
-                    });
-                }
+        let of_seed =
+            |&seed| (0..self.cells.len()).flat_map(move |cell| self.trials_of(cell, seed));
+        self.file.seeds.iter().flat_map(of_seed).collect()
+    }
+
+    /// One, or one for each fold.
+    fn trials_of(&self, cell: usize, seed: u64) -> impl Iterator<Item = Trial> {
+        let folds = self.file.folds;
+        (1..=folds.unwrap_or(1)).map(move |fold| {
+            let mut config = Config {
+                seed,
+                ..self.cells[cell].config.clone()
+            };
+            let mut name = format!("{}/seed-{seed}", self.cells[cell].slug);
+            if folds.is_some() {
+                config.data.test = None;
+                (config.data.fold, config.data.folds) = (Some(fold), folds);
+                name += &format!("-fold-{fold}");
             }
-        }
-        trials
+            Trial { name, cell, config }
+        })
     }
 
     /// The runs that `names` name, singly or by their cell's folder; with no names, all of them.
@@ -124,4 +131,8 @@ impl Study {
 
 fn refusal(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Settings, message)
+}
+
+fn too_large(message: String) -> Error {
+    refusal(message).with_hint("divide the study")
 }

@@ -17,19 +17,15 @@ use crate::train::{Data, EpochRecord};
 impl Study {
     /// Writes every format to the study's folder, and returns the page's path.
     pub fn write_reports(&self, checked: &[Checked], summary: &Summary) -> Result<PathBuf> {
+        self.check_folder(summary.split)?;
         self.folder.create()?;
-        // A look at the other split does not take the place of the study's own report.
-        let suffix = if summary.split == self.file.split {
-            String::new()
-        } else {
-            format!("-{}", summary.split.name())
-        };
-        let path = |extension: &str| self.folder.path.join(format!("report{suffix}.{extension}"));
+        let path = |extension| self.report_path(summary.split, extension);
         let report = summary.report();
+        // First, since it is what shows that the others are the study's own.
+        files::write_json(&path("json"), summary)?;
         files::write(&path("md"), report.markdown())?;
         files::write(&path("tex"), report.latex())?;
         files::write(&path("csv"), summary.csv())?;
-        files::write_json(&path("json"), summary)?;
         let results = Results::new(self, checked, summary.split);
         if let Some(plot) = self.factor_plots(&results, summary.split).first() {
             files::write(&path("svg"), plot.svg().into_string() + "\n")?;

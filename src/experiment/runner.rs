@@ -3,12 +3,12 @@
 use std::time::{Duration, Instant};
 
 use super::check::{Checked, State};
-use super::{Study, Trial};
+use super::{Split, Study, Trial};
 use crate::backend::Device;
 use crate::corpus::counted;
 use crate::error::{Error, ErrorKind, Result};
 use crate::monitor::Monitor;
-use crate::train::{Data, RunFolder, check_device, train};
+use crate::train::{Data, RunFolder, check_device, train_and_score};
 
 const MOST_LISTED: usize = 5;
 
@@ -111,14 +111,21 @@ impl Study {
             return Ok(false);
         }
         self.folder.forget_failure(trial);
-        let record = train(
+        // A study that chooses settings on dev must not be swayed by test.
+        let scored: &[&str] = match self.file.split {
+            Split::Dev => &["dev"],
+            Split::Test => &["dev", "test"],
+        };
+        let record = train_and_score(
             &trial.config,
             Data::read(&trial.config)?,
             folder,
             device,
             monitor,
+            scored,
         )?;
         let scores = [("dev", &record.dev), ("test", &record.test)].into_iter();
+        let scores = scores.filter(|(split, _)| scored.contains(split));
         let scores = scores.filter_map(|(split, scores)| {
             Some(format!(
                 ", {split} F1 {:.2}",

@@ -11,9 +11,14 @@ use std::{fs, io};
 use serde_json::{Map, Value};
 
 use super::fields::Fields;
+use super::ownership::not_ours;
 use super::{Study, Trial, refusal};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
+
+/// Slurm's default for `MaxArraySize`.
+const USUAL_ARRAY_SIZE: usize = 1001;
+const SCRIPT_START: &str = "#!/usr/bin/env bash\nset -eu\n";
 
 /// The `[slurm]` table, as arguments for `sbatch`.
 pub struct Request {
@@ -23,7 +28,7 @@ pub struct Request {
 }
 
 pub struct Jobs {
-    pub array: String,
+    pub arrays: Vec<String>,
     pub report: String,
     pub logs: PathBuf,
 }
@@ -88,8 +93,9 @@ impl Study {
     /// The runs that an earlier submission still has waiting or running.
     pub fn queued(&self) -> HashSet<String> {
         let ask = |submitted: String| {
+            // Without --all, it leaves out the jobs in hidden partitions.
             let queue = Command::new("squeue")
-                .args(["--noheader", "--array", "--format=%i"])
+                .args(["--all", "--noheader", "--array", "--format=%i"])
                 .output()
                 .ok()?;
             let queue = String::from_utf8_lossy(&queue.stdout);
@@ -139,42 +145,48 @@ impl Study {
             .to_string_lossy();
 
         let (place, device) = (quote_all(place)?, quote_all(device)?);
-        let runs = quote_all(&Vec::from_iter(
-            trials.iter().map(|trial| trial.name.clone()),
-        ))?;
-        let script = format!(
-            "runs=({runs})\n{} --only \"${{runs[$SLURM_ARRAY_TASK_ID]}}\" {device} {place}",
-            start("run")?
-        );
-        let limit = request
-            .at_once
-            .map(|count| format!("%{count}"))
-            .unwrap_or_default();
-        let options = [
-            format!("--job-name={name}"),
-            format!("--array=0-{}{limit}", trials.len() - 1),
-            format!("--output={logs_pattern}/%A_%a.log"),
-        ];
-        let array = sbatch(
-            &logs,
-            "runs.sh",
-            &script,
-            &[&options[..], &request.runs].concat(),
-        )?;
-
-        let mut submitted = fs::read_to_string(self.submitted_path()).unwrap_or_default();
-        submitted.extend(
-            trials
-                .iter()
-                .enumerate()
-                .map(|(task, trial)| format!("{array}_{task} {}\n", trial.name)),
-        );
-        files::write(&self.submitted_path(), submitted)?;
+        let mut arrays: Vec<String> = Vec::new();
+        for (at, trials) in trials.chunks(most_array_tasks()).enumerate() {
+            let runs = Vec::from_iter(trials.iter().map(|trial| trial.name.clone()));
+            let script = format!(
+                "runs=({})\n{} --only \"${{runs[$SLURM_ARRAY_TASK_ID]}}\" {device} {place}",
+                quote_all(&runs)?,
+                start("run")?
+            );
+            let limit = request.at_once.map(|count| format!("%{count}"));
+            let mut options = vec![
+                format!("--job-name={name}"),
+                format!("--array=0-{}{}", runs.len() - 1, limit.unwrap_or_default()),
+                format!("--output={logs_pattern}/%A_%a.log"),
+            ];
+            // Slurm counts `at_once` within each array, so the arrays must take turns.
+            let before = arrays.last().filter(|_| request.at_once.is_some());
+            options.extend(before.map(|job| format!("--dependency=afterany:{job}")));
+            options.extend_from_slice(&request.runs);
+            let file = match at {
+                0 => "runs.sh".to_owned(),
+                _ => format!("runs-{}.sh", at + 1),
+            };
+            let array = sbatch(&logs, &file, &script, &options).map_err(|error| match at {
+                0 => error,
+                _ => error
+                    .at(format!(
+                        "only some runs were submitted, as job {}",
+                        arrays.join(" and job ")
+                    ))
+                    .with_hint("the same command submits the rest, once the queue has room"),
+            })?;
+            let mut submitted = fs::read_to_string(self.submitted_path()).unwrap_or_default();
+            let tasks = runs.iter().enumerate();
+            submitted.extend(tasks.map(|(task, run)| format!("{array}_{task} {run}\n")));
+            files::write(&self.submitted_path(), submitted)?;
+            arrays.push(array);
+        }
 
         let options = [
             format!("--job-name={name}-report"),
             // After any ending, so that the report names the runs that failed.
-            format!("--dependency=afterany:{array}"),
+            format!("--dependency=afterany:{}", arrays.join(":")),
             format!("--output={logs_pattern}/%j-report.log"),
         ];
         let script = format!("{} {place}", start("report")?);
@@ -185,23 +197,40 @@ impl Study {
             &[&options[..], &request.report].concat(),
         );
         let report = report.map_err(|error| {
-            error.at(format!("the runs are job {array}, but the report was not submitted"))
+            error.at(format!("the runs are job {}, but the report was not submitted", arrays.join(" and job ")))
                 .with_hint("run `experiment report` when they end; `report_options` under [slurm] changes what it asks for")
         })?;
         Ok(Jobs {
-            array,
+            arrays,
             report,
             logs,
         })
     }
 }
 
+/// The largest array that the cluster takes: `MaxArraySize` bounds its indexes, which start at 0,
+/// and the scheduler's `max_array_tasks` their number.
+fn most_array_tasks() -> usize {
+    let asked = Command::new("scontrol").args(["show", "config"]).output();
+    let config = asked.map(|output| output.stdout).unwrap_or_default();
+    let config = String::from_utf8_lossy(&config);
+    let limits = ["MaxArraySize", "max_array_tasks"].map(|key| {
+        let value = config.split_once(key)?.1.trim_start_matches([' ', '=']);
+        value.split([',', '\n']).next()?.trim().parse().ok()
+    });
+    let least = limits.into_iter().flatten().min();
+    // With 0 there are no arrays, which Slurm says best itself.
+    least.unwrap_or(USUAL_ARRAY_SIZE).max(1)
+}
+
 /// Returns the job's number.
 fn sbatch(logs: &Path, name: &str, script: &str, options: &[String]) -> Result<String> {
-    files::write(
-        &logs.join(name),
-        format!("#!/usr/bin/env bash\nset -eu\n{script}\n"),
-    )?;
+    let path = logs.join(name);
+    let is_own = |text: String| text.starts_with(SCRIPT_START) && text.contains(" experiment ");
+    if path.exists() && !fs::read_to_string(&path).is_ok_and(is_own) {
+        return Err(not_ours(&path));
+    }
+    files::write(&path, format!("{SCRIPT_START}{script}\n"))?;
     let mut command = Command::new("sbatch");
     // A job that is pre-empted starts again, and adds to its log.
     command

@@ -27,7 +27,7 @@ impl Design {
     }
 
     /// Of the whole vector that stands for a word.
-    pub(super) fn word_width(&self) -> usize {
+    pub fn word_width(&self) -> usize {
         let vectors = self.vectors.as_ref().map(|vectors| vectors.width());
         match self.model.kind {
             Kind::BilstmCrf => vectors.unwrap_or(self.model.word_width) + 2 * self.model.char_width,

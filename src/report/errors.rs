@@ -10,6 +10,9 @@ use crate::score::{Fault, Findings, Mention, Mistake};
 /// On each side of a mistake.
 const CONTEXT_WORDS: usize = 8;
 
+/// Of each piece of a quote. A word or a span may be as long as its file.
+const MOST_CHARS: usize = 200;
+
 /// A model, or a cell of a study.
 pub struct System<'a> {
     pub name: &'a str,
@@ -176,7 +179,7 @@ impl Text {
     }
 
     fn quote<'a>(&self, file: &'a str, mistake: &Mistake<'a>) -> Quote<'a> {
-        let slice = |bytes: Range<usize>| self.text.get(bytes).unwrap_or_default().to_owned();
+        let slice = |bytes: Range<usize>| shortened(self.text.get(bytes).unwrap_or_default());
         let subject = self.bytes(mistake.subject);
         let last_word = self.words.len() - 1;
         let first = self
@@ -199,5 +202,14 @@ impl Text {
                 .map(|mention| slice(self.bytes(mention)))
                 .collect(),
         }
+    }
+}
+
+/// With its middle left out, if it is long.
+fn shortened(text: &str) -> String {
+    let mut places = text.char_indices().map(|(place, _)| place);
+    match (places.nth(MOST_CHARS / 2), places.nth_back(MOST_CHARS / 2)) {
+        (Some(head), Some(tail)) => format!("{} … {}", &text[..head], &text[tail..]),
+        _ => text.to_owned(),
     }
 }

@@ -11,7 +11,7 @@ mod table;
 mod tests;
 
 pub use errors::{Scored, System};
-pub use page::page;
+pub use page::{is_page, page};
 pub use plot::{Line, Plot, Point};
 pub use spreadsheet::{Datum, csv};
 pub use table::{Table, align};

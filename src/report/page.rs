@@ -8,6 +8,15 @@ use super::errors::Quote;
 use super::{Plot, Report, System, Table};
 use crate::score::Fault;
 
+/// The errors that a page lists, shared equally among its systems.
+pub(super) const MOST_ERRORS: usize = 10_000;
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
+
+/// Whether a file that begins with `start` was written by [`page`].
+pub fn is_page(start: &str) -> bool {
+    start.starts_with("<!DOCTYPE html><html lang=\"en\"><head>") && start.contains(POLICY)
+}
+
 pub fn page(report: &Report, plots: &[Plot], systems: &[System]) -> String {
     let page = html! {
         (DOCTYPE)
@@ -15,7 +24,7 @@ pub fn page(report: &Report, plots: &[Plot], systems: &[System]) -> String {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
+                meta http-equiv="Content-Security-Policy" content=(POLICY);
                 title { (report.title) }
                 style { (PreEscaped(include_str!("page.css"))) }
             }
@@ -75,8 +84,13 @@ fn table(table: &Table, has_diagonal: bool) -> Markup {
 }
 
 fn errors(systems: &[System]) -> Markup {
-    let quotes = Vec::from_iter(systems.iter().map(System::quotes));
-    let all = || quotes.iter().flat_map(|quotes| quotes.keys());
+    let (share, mut made) = (MOST_ERRORS.div_ceil(systems.len()), 0);
+    let quotes = Vec::from_iter(systems.iter().map(|system| {
+        let quotes = system.quotes();
+        made += quotes.len();
+        Vec::from_iter(quotes.into_iter().take(share))
+    }));
+    let all = || quotes.iter().flatten().map(|(quote, _)| quote);
     let labels = Vec::from_iter(BTreeSet::from_iter(all().flat_map(labels_of)));
     let has_files = BTreeSet::from_iter(all().map(|quote| quote.file)).len() > 1;
     let (has_cells, has_seeds) = (
@@ -87,6 +101,13 @@ fn errors(systems: &[System]) -> Markup {
     html! {
         @if runs().any(|run| run.corpus.is_none()) {
             p.note { "Errors are quoted only where the corpus is at hand. Make this report where it is to see them all." }
+        }
+        @if all().count() < made {
+            p.note {
+                "This page lists " (all().count()) " of the " (made) " errors: the first " (share)
+                @if has_cells { " of each cell" }
+                ". The scores and the confusion count them all."
+            }
         }
         @if runs().any(|run| run.corpus.is_some()) {
             div #filters {

@@ -145,3 +145,21 @@ fn every_gold_entity_is_counted_once_and_every_mistake_is_quoted_with_its_line()
         ]
     );
 }
+
+#[test]
+fn a_page_lists_only_so_many_errors_and_so_much_of_each() {
+    let (count, long) = (super::page::MOST_ERRORS + 1, "w".repeat(5000));
+    let gold = format!("{long}/B-PER{}", " Ann/B-PER".repeat(count - 1));
+    let (corpus, findings) = (corpus(&gold), findings(&gold, &gold.replace("/B-PER", "")));
+    let system = System {
+        name: "",
+        seeds: 1,
+        runs: vec![Scored {
+            findings: &findings,
+            corpus: Some(&corpus),
+        }],
+    };
+    let page = page(&report(""), &[], &[system]);
+    assert_eq!(page.matches("<mark>").count(), count - 1);
+    assert!(page.contains("lists 10000 of the 10001 errors") && !page.contains(&long[..300]));
+}

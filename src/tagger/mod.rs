@@ -7,6 +7,7 @@ mod load;
 mod manifest;
 mod precision;
 mod scorer;
+mod sentences;
 mod tagging;
 #[cfg(test)]
 mod tests;

@@ -33,7 +33,7 @@ use std::sync::Arc;
 use crate::backend::Device;
 use crate::config::{Config, Precision};
 use crate::corpus::{Corpus, Document, write_predictions};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::hub::ModelFiles;
 use crate::monitor::Monitor;
@@ -62,12 +62,25 @@ pub fn train(
     device: &Device,
     monitor: &Monitor,
 ) -> Result<Record> {
+    train_and_score(config, data, folder, device, monitor, &["dev", "test"])
+}
+
+/// As [`train`], but the model that it keeps is scored only on the splits named in `scored`.
+pub fn train_and_score(
+    config: &Config,
+    data: Data,
+    folder: RunFolder,
+    device: &Device,
+    monitor: &Monitor,
+    scored: &[&str],
+) -> Result<Record> {
     check_device(config, device)?;
     let run = Arc::new(Run::prepare(config, data, folder, device, monitor)?);
     if let Some(record) = RunFolder::saved_record(run.folder.path())? {
         record
             .identity_as_trained()
             .check_same(&run.identity, run.folder.path())?;
+        run.check_finished(&record, device)?;
         monitor.note("This run had already finished.");
         run.folder.remove_working_files()?;
         return Ok(record);
@@ -77,6 +90,9 @@ pub fn train(
         checkpoint
             .identity_as_trained()
             .check_same(&run.identity, run.folder.path())?;
+    }
+    if !device.is_gpu() {
+        preflight::check_lstm_memory(&run)?;
     }
     run.folder.save_settings(&run.config)?;
     if config.model.kind.is_neural() {
@@ -89,16 +105,13 @@ pub fn train(
     };
 
     // Scoring what was saved, not what is in memory, makes these the figures that `evaluate` gives.
-    let saved = ModelFiles::local(run.folder.path(), &[])?;
-    let mut manifest = Manifest::read(&saved)?;
-    let blueprint = Blueprint::read(&saved, manifest.clone())?;
-    let tagger = Tagger::new(&saved, blueprint, device, Precision::F32)?;
+    let (saved, mut manifest, tagger) = run.load_saved(device)?;
     let mut findings = BTreeMap::new();
     for (split, corpus) in [
         ("dev", run.data.held_out_dev(config)),
         ("test", run.data.test.as_ref()),
     ] {
-        if let Some(corpus) = corpus {
+        if let Some(corpus) = corpus.filter(|_| scored.contains(&split)) {
             findings.insert(split.to_owned(), run.evaluate(&tagger, corpus, split)?);
         }
     }
@@ -125,6 +138,38 @@ impl Run {
     fn documents(&self) -> Vec<&Document> {
         let corpora = self.data.training(&self.config);
         corpora.flat_map(|corpus| &corpus.documents).collect()
+    }
+
+    fn load_saved(&self, device: &Device) -> Result<(ModelFiles, Manifest, Tagger)> {
+        let saved = ModelFiles::local(self.folder.path(), &[])?;
+        let manifest = Manifest::read(&saved)?;
+        let blueprint = Blueprint::read(&saved, manifest.clone())?;
+        let tagger = Tagger::new(&saved, blueprint, device, Precision::F32)?;
+        Ok((saved, manifest, tagger))
+    }
+
+    /// A record's scores are reported again only while the folder holds the model that they are of.
+    fn check_finished(&self, record: &Record, device: &Device) -> Result<()> {
+        let check = || {
+            let (saved, ..) = self.load_saved(device)?;
+            let file = main_file(self.config.model.kind);
+            if saved.checked_hash(file)? == record.weights_sha256 {
+                return Ok(());
+            }
+            let message = format!("{file} is not the file that it saved");
+            Err(Error::new(ErrorKind::Model, message))
+        };
+        check().map_err(|error| match error.kind() {
+            ErrorKind::Model | ErrorKind::Io => {
+                let folder = self.folder.path().display();
+                error
+                    .at(format!(
+                        "the run in {folder} had finished, but its model is not intact"
+                    ))
+                    .with_hint("restore the folder from a copy, or train again in another")
+            }
+            _ => error,
+        })
     }
 
     fn evaluate(&self, tagger: &Tagger, corpus: &Corpus, split: &str) -> Result<Findings> {

@@ -10,6 +10,7 @@ use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 use super::Run;
 use super::plan::{Plan, Step};
 use crate::backend::{Kernels, to_host};
+use crate::config::Method;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Network, Outline};
 
@@ -58,19 +59,64 @@ pub fn check_memory(encoder: &Outline, parameters: usize, batches: &[Option<Step
     });
     // The weights and two moments, and then the gradient or the hidden states that lead to it.
     let needed = VALUE_BYTES * (3 * parameters + held.fold(parameters, usize::max)) as u64;
+    check_fits(
+        ("at least", needed),
+        "lower train.max_batch_subwords and context.max_subwords, or use a smaller encoder",
+    )
+}
+
+/// An LSTM's size follows from the settings, so it is checked before its weights are made.
+pub fn check_lstm_memory(run: &Run) -> Result<()> {
+    let design = &run.blueprint.design;
+    let model = &design.model;
+    if !model.kind.has_lstm() {
+        return Ok(());
+    }
+    let bilstm = |inputs: usize, width: usize| 2 * 4 * width * (inputs + width);
+    let mut parameters = bilstm(design.word_width(), model.lstm_width);
+    if let Some(lexicon) = &design.lexicon {
+        let [words, chars] = lexicon.sizes();
+        let vectors = design.vectors.as_ref().map(|vectors| vectors.width());
+        parameters += words * vectors.unwrap_or(model.word_width)
+            + chars * model.char_width
+            + bilstm(model.char_width, model.char_width)
+            + 2 * model.lstm_width.pow(2);
+    }
+    // A run's peak memory, as measured, in multiples of its weights.
+    let copies = match run.config.train.optimizer {
+        Method::Adamw => 6,
+        Method::Sgd => 5,
+    };
+    check_fits(
+        ("about", VALUE_BYTES * (copies * parameters) as u64),
+        "lower model.lstm_width, or model.word_width and model.char_width",
+    )
+}
+
+fn check_fits((bound, needed): (&str, u64), hint: &str) -> Result<()> {
+    let Some(memory) = memory_limit().filter(|&memory| memory < needed) else {
+        return Ok(());
+    };
+    let (needed, memory) = (HumanBytes(needed), HumanBytes(memory));
+    let message = format!("training needs {bound} {needed} of memory, and there is {memory}");
+    Err(Error::new(ErrorKind::Device, message).with_hint(hint))
+}
+
+/// The least of what the machine or its container has, swap included, and what `ulimit` allows.
+fn memory_limit() -> Option<u64> {
     let system = RefreshKind::nothing().with_memory(MemoryRefreshKind::everything());
     let system = System::new_with_specifics(system);
     let memory = system
         .cgroup_limits()
         .map_or(system.total_memory(), |limits| limits.total_memory);
-    if memory == 0 || needed <= memory + system.total_swap() {
-        return Ok(());
-    }
-    let (needed, memory) = (HumanBytes(needed), HumanBytes(memory));
-    let message = format!("training needs at least {needed} of memory, and there is {memory}");
-    Err(Error::new(ErrorKind::Device, message).with_hint(
-        "lower train.max_batch_subwords and context.max_subwords, or use a smaller encoder",
-    ))
+    let machine = (memory > 0).then(|| memory + system.total_swap());
+    let limits = fs::read_to_string("/proc/self/limits").unwrap_or_default();
+    let soft_limits = limits.lines().filter_map(|line| {
+        let mut names = ["Max address space", "Max data size"].into_iter();
+        let values = names.find_map(|name| line.strip_prefix(name))?;
+        values.split_whitespace().next()?.parse().ok()
+    });
+    soft_limits.chain(machine).min()
 }
 
 /// Computes and discards its gradient, so that a device that cannot hold it fails now.

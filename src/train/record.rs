@@ -71,7 +71,7 @@ pub struct Record {
     pub precision: Option<Precisions>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     int8: Option<Int8Check>,
-    weights_sha256: String,
+    pub(super) weights_sha256: String,
     pub steps: usize,
     pub epochs: Vec<EpochRecord>,
     /// The one whose weights are the model.

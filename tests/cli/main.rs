@@ -4,12 +4,15 @@ mod commands;
 mod data;
 #[cfg(unix)]
 mod interruption;
+mod limits;
 mod models;
 mod precision;
 mod predict;
+mod records;
 mod refusals;
 mod released;
 mod studies;
+mod writing;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

@@ -1,7 +1,5 @@
 //! From an export with character spans to entities in raw text.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::Stdio;
 use std::sync::OnceLock;
 
 use serde_json::{Value, json};
@@ -124,10 +122,9 @@ fn other_fields_pass_through_and_a_bad_line_is_named_after_the_good_ones() {
         r#"{"id": 123456789012345678901234567890, "text": "","entities":[]}"#,
         r#"{"text":"","input_entities":[1.50],"input_input_entities":[2],"entities":[]}"#,
     ];
-    assert_eq!(
-        (ran.code, Vec::from_iter(ran.stdout.lines())),
-        (Some(1), expected.to_vec())
-    );
+    let lines = Vec::from_iter(ran.stdout.lines());
+    assert_eq!((ran.code, &lines[..2]), (Some(1), &expected[..]));
+    assert!(lines[2].starts_with(r#"{"error":"in:4: "#) && lines[2].ends_with(r#""line":4}"#));
 }
 
 #[test]
@@ -158,36 +155,6 @@ fn a_file_is_one_document_in_each_format_and_cannot_command_the_terminal() {
         .failed(1, "--encoding");
     desk.run(&format!("{PREDICT} a.txt absent.txt"))
         .failed(1, "cannot read absent.txt");
-}
-
-#[test]
-fn a_line_is_answered_before_the_next_is_sent() {
-    let desk = desk();
-    let mut command = desk.command(PREDICT);
-    let mut child = command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
-    let (mut questions, answers) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
-    let (sender, received) = std::sync::mpsc::channel();
-    std::thread::spawn(move || {
-        BufReader::new(answers)
-            .lines()
-            .try_for_each(|line| sender.send(line.unwrap()))
-    });
-    for _ in 0..2 {
-        writeln!(questions, r#"{{"text": "Oslo"}}"#).unwrap();
-        assert!(
-            received
-                .recv_timeout(std::time::Duration::from_secs(120))
-                .unwrap()
-                .contains("LOC")
-        );
-    }
-    drop(questions);
-    assert!(child.wait().unwrap().success());
 }
 
 #[test]

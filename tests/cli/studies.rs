@@ -202,6 +202,33 @@ fn a_record_of_other_settings_or_data_is_never_used() {
 }
 
 #[test]
+fn a_study_on_dev_does_not_score_test() {
+    let study = "recipe = 'dictionary'\nseeds = [1]\nkeep_weights = true";
+    let desk = desk_with(&format!("split = 'dev'\n{study}"));
+    desk.write("corpus/dev.conll", corpus());
+    let ran = desk.run(RUN).succeeded().said("dev F1");
+    assert!(!ran.stderr.contains("test F1"), "{ran:#?}");
+    assert!(desk.json("study/records/base/seed-1.json")["run"]["test"].is_null());
+    assert!(
+        !desk
+            .path("study/runs/base/seed-1/test-predictions.conll")
+            .exists()
+    );
+
+    desk.write("study.toml", format!("data = 'corpus'\n{study}"));
+    desk.run(RUN).failed(1, "it has no test scores");
+    desk.run(&format!("{RUN} --replace"))
+        .succeeded()
+        .said("test F1");
+    // A record that has both scores suits either split.
+    desk.write(
+        "study.toml",
+        format!("data = 'corpus'\nsplit = 'dev'\n{study}"),
+    );
+    desk.run(RUN).succeeded().said("1 finished, 0 to run");
+}
+
+#[test]
 fn a_bad_last_cell_stops_the_study_before_its_first_run() {
     for (setting, cause) in [
         ("model.encoder = '{}/missing'", "missing"),

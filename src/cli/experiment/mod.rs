@@ -104,6 +104,7 @@ enum Format {
 
 pub fn run(arguments: RunArguments) -> Result<()> {
     let study = arguments.study.open()?;
+    study.check_folder(study.file.split)?;
     let label = Label::default();
     let runtime = arguments.device.labelled_runtime(label.clone());
     let monitor = &runtime.monitor;
@@ -218,7 +219,8 @@ fn submit(study: &Study, mut trials: Vec<Trial>, arguments: &RunArguments) -> Re
     let runs = counted(trials.len(), "run");
     output::print(format!(
         "Submitted {runs} as job {}, and the report as job {}.",
-        jobs.array, jobs.report
+        jobs.arrays.join(" and job "),
+        jobs.report
     ))?;
     let report = arguments.study.command("report");
     output::say(format!(

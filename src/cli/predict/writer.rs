@@ -3,8 +3,10 @@
 use std::io::{self, Write};
 
 use serde::Serialize;
+use serde_json::json;
 
-use super::input::{Input, Origin};
+use super::document::{Document, Input, Origin, Rejected};
+use crate::cli::output::harmless;
 use crate::tagger::{CharCounter, TaggedSentence};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -24,6 +26,10 @@ struct JsonEntity<'a> {
     label: &'a str,
     text: &'a str,
     score: f32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    token_start: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    token_end: Option<usize>,
 }
 
 /// Writes every one of `inputs`, those with no sentence too.
@@ -52,9 +58,15 @@ impl<'a, W: Write> Writer<'a, W> {
         }
     }
 
-    pub fn add(&mut self, sentence: &TaggedSentence) -> io::Result<()> {
-        self.begin_up_to(sentence.text + 1)?;
-        let text = &self.inputs[sentence.text].text;
+    /// `sentence` is of `document`, which is the input at `at`.
+    pub fn add(
+        &mut self,
+        at: usize,
+        document: &Document,
+        sentence: &TaggedSentence,
+    ) -> io::Result<()> {
+        self.begin_up_to(at + 1)?;
+        let (text, tokens) = (&document.text, document.tokens.as_ref());
         if self.format == Format::Conll {
             return self.columns(sentence, text);
         }
@@ -74,6 +86,8 @@ impl<'a, W: Write> Writer<'a, W> {
                     label,
                     text,
                     score: *score,
+                    token_start: tokens.map(|tokens| tokens.places[entity.start]),
+                    token_end: tokens.map(|tokens| tokens.places[entity.end - 1] + 1),
                 };
                 serde_json::to_writer(&mut self.out, &entity)?;
             }
@@ -98,30 +112,40 @@ impl<'a, W: Write> Writer<'a, W> {
     }
 
     fn begin(&mut self, input: &Input) -> io::Result<()> {
-        match (self.format, &input.origin) {
-            (Format::Pretty, _) => Ok(()),
+        match (self.format, input) {
+            (Format::Pretty, _) | (_, Input::File(_)) => Ok(()),
+            // A bad record leaves an empty document, so that the others keep their places.
             (Format::Conll, _) => self.out.write_all(b"-DOCSTART- O\n\n"),
-            (Format::Jsonl, Origin::Object(object)) => write!(self.out, "{object},\"entities\":["),
-            (Format::Jsonl, Origin::Plain(file)) => {
-                let file = file
-                    .as_ref()
-                    .map(|file| format!("\"file\":{},", serde_json::json!(file)));
-                write!(self.out, "{{{}\"text\":", file.unwrap_or_default())?;
-                serde_json::to_writer(&mut self.out, &input.text)?;
+            (Format::Jsonl, Input::Record(Rejected { error, line })) => {
+                let hint = error.hint().map(|hint| format!("; {hint}"));
+                let message = json_name(&format!("{error}{}", hint.unwrap_or_default()));
+                writeln!(self.out, "{{\"error\":{message},\"line\":{line}}}")
+            }
+            (Format::Jsonl, Input::Document(document)) => {
+                match &document.origin {
+                    Origin::Object(object) => self.out.write_all(object.as_bytes())?,
+                    Origin::Plain(file) => {
+                        let file = file
+                            .as_ref()
+                            .map(|file| format!("\"file\":{},", json_name(file)));
+                        write!(self.out, "{{{}\"text\":", file.unwrap_or_default())?;
+                        serde_json::to_writer(&mut self.out, &document.text)?;
+                    }
+                }
                 self.out.write_all(b",\"entities\":[")
             }
         }
     }
 
     fn close(&mut self) -> io::Result<()> {
-        let Some(input) = self.inputs[..self.begun].last() else {
+        let Some(document) = self.inputs[..self.begun].last().and_then(Input::document) else {
             return Ok(());
         };
         match self.format {
             Format::Conll => Ok(()),
             Format::Jsonl => self.out.write_all(b"]}\n"),
             Format::Pretty => {
-                self.harmless(input.text[self.written..].trim_end())?;
+                self.harmless(document.text[self.written..].trim_end())?;
                 writeln!(self.out)
             }
         }
@@ -135,7 +159,8 @@ impl<'a, W: Write> Writer<'a, W> {
             .peekable();
         for (at, bytes) in sentence.words.iter().enumerate() {
             entities.next_if(|entity| entity.end <= at);
-            let word = &text[bytes.clone()];
+            // Only a record's own tokens can hold a space.
+            let word = text[bytes.clone()].replace(char::is_whitespace, "_");
             match entities.peek().filter(|entity| entity.start <= at) {
                 Some(entity) if entity.start == at => {
                     writeln!(self.out, "{word} B-{}", entity.label)?
@@ -165,19 +190,18 @@ impl<'a, W: Write> Writer<'a, W> {
         write!(self.out, "){off}")
     }
 
-    /// Spells out control characters, so that a text cannot command the terminal.
     fn harmless(&mut self, text: &str) -> io::Result<()> {
-        let mut chars = text.chars().peekable();
-        while let Some(next) = chars.next() {
-            match next {
-                '\r' if chars.peek() == Some(&'\n') => {}
-                '\r' => writeln!(self.out)?,
-                _ if next.is_control() && !"\n\t".contains(next) => {
-                    write!(self.out, "{}", next.escape_unicode())?
-                }
-                _ => write!(self.out, "{next}")?,
-            }
-        }
-        Ok(())
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        self.out.write_all(harmless(&text).as_bytes())
     }
+}
+
+/// A JSON string that has a file's name in it. JSON itself lets the control characters from DEL on
+/// stand, and a terminal obeys some of them.
+fn json_name(name: &str) -> String {
+    let escape = |next: char| match next.is_control() {
+        true => format!("\\u{:04x}", u32::from(next)),
+        false => next.to_string(),
+    };
+    json!(name).to_string().chars().map(escape).collect()
 }

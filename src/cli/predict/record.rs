@@ -1,0 +1,131 @@
+//! A line of JSON Lines, with a text or with tokens.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::json;
+use serde_json::value::RawValue;
+
+use super::document::{Document, Origin, Tokens, open_object};
+
+/// A record's tokens are one sentence, which is encoded at once.
+const MOST_TOKEN_BYTES: usize = 8 << 20;
+
+/// What is wrong, in words that quote nothing of the record, and how to mend it.
+type Fault = (String, &'static str);
+
+const WRITE_TEXT: &str = "write {\"text\": \"…\"} or {\"tokens\": […]} on each line; \
+    --text-field names another field, and --input-format text reads prose";
+const IGNORE_TOKENS: &str = "mend `tokens`, or tag the text alone with --text-field text";
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Token {
+    Bare(String),
+    /// As Prodigy writes it.
+    Described {
+        text: String,
+    },
+}
+
+/// With a `text_field`, that text is tagged whether or not there are tokens.
+pub fn parse(line: &str, text_field: Option<&str>) -> Result<Document, Fault> {
+    // Values are passed on as they were written, so that no number is rounded on its way.
+    let fields: BTreeMap<String, &RawValue> = serde_json::from_str(line).map_err(not_json)?;
+    let name = text_field.unwrap_or("text");
+    let text = fields
+        .get(name)
+        .map(|text| serde_json::from_str::<String>(text.get()));
+    let not_text = |_| {
+        (
+            format!("`{name}` is not a string of valid Unicode"),
+            WRITE_TEXT,
+        )
+    };
+    let text = text.transpose().map_err(not_text)?;
+    let tokens = match fields.get("tokens").filter(|_| text_field.is_none()) {
+        Some(tokens) => parse_tokens(tokens, text.is_some())?,
+        None => None,
+    };
+
+    let mut object = if fields.contains_key("entities") {
+        let mut fields = Vec::from_iter(&fields);
+        fields.sort_by_key(|(_, value)| value.get().as_ptr());
+        open_object(
+            fields
+                .iter()
+                .map(|(name, value)| (name.as_str(), value.to_string())),
+        )
+    } else {
+        line[..line.len() - '}'.len_utf8()].to_owned()
+    };
+    let text = match (text, &tokens) {
+        (Some(text), _) => text,
+        (None, Some(tokens)) => {
+            // The result gets this text, so that its offsets have something to count.
+            let text = tokens.join(" ");
+            object += &format!(",\"text\":{}", json!(text));
+            text
+        }
+        (None, None) => return Err((format!("the object has no `{name}` field"), WRITE_TEXT)),
+    };
+    Ok(Document {
+        tokens: tokens.map(|tokens| locate(&tokens, &text)).transpose()?,
+        text,
+        origin: Origin::Object(object),
+    })
+}
+
+fn not_json(cause: serde_json::Error) -> Fault {
+    let what = match cause.is_data() {
+        // serde would quote the value that it found instead.
+        true => "not a JSON object".to_owned(),
+        false => format!("not a JSON object: {cause}").replace(" at line 1 ", " at "),
+    };
+    (what, WRITE_TEXT)
+}
+
+/// Beside a text, `tokens` may be something else, such as a count, and is then only passed on.
+fn parse_tokens(field: &RawValue, has_text: bool) -> Result<Option<Vec<String>>, Fault> {
+    if field.get().len() > MOST_TOKEN_BYTES {
+        let what = format!(
+            "`tokens` is over the limit of {} MiB",
+            MOST_TOKEN_BYTES >> 20
+        );
+        return Err((what, "write a sentence on each line"));
+    }
+    match serde_json::from_str::<Vec<Token>>(field.get()) {
+        Ok(tokens) if tokens.is_empty() && has_text => Ok(None),
+        Ok(tokens) => {
+            let text = |(Token::Bare(text) | Token::Described { text })| text;
+            Ok(Some(tokens.into_iter().map(text).collect()))
+        }
+        Err(_) if has_text => Ok(None),
+        Err(_) => Err(("`tokens` is not a list of strings".to_owned(), WRITE_TEXT)),
+    }
+}
+
+/// The tokens must spell the whole text, or a part of it would pass for tagged.
+fn locate(tokens: &[String], text: &str) -> Result<Tokens, Fault> {
+    let (mut located, mut rest) = (Tokens::default(), text.trim_start());
+    for (place, token) in tokens.iter().map(|token| token.trim()).enumerate() {
+        let Some(after) = rest.strip_prefix(token) else {
+            let what = format!("`tokens[{place}]` is not what comes next in `text`");
+            return Err((what, IGNORE_TOKENS));
+        };
+        if !token.is_empty() {
+            located
+                .words
+                .push(text.len() - rest.len()..text.len() - after.len());
+            located.places.push(place);
+        }
+        rest = after.trim_start();
+    }
+    match rest.is_empty() {
+        true => Ok(located),
+        false => Err((
+            "`text` goes on after the last of `tokens`".to_owned(),
+            IGNORE_TOKENS,
+        )),
+    }
+}
