@@ -94,7 +94,10 @@ fn every_corpus_has_its_published_counts() {
         ("wnut17/wnut17train.conll", [0, 3394, 62_730, 1975]),
         ("sec_filings/FIN5.txt", [5, 1164, 41_010, 1168]),
         ("sec_filings/FIN3.txt", [3, 303, 13_246, 318]),
-        ("as_saved/esp_latin1.testb", [0, 1517, 51_533, 3559]),
+        (
+            "as_saved/esp_latin1.testb --encoding latin1",
+            [0, 1517, 51_533, 3559],
+        ),
         ("as_saved/en_pud-ud-test.iob2", [397, 1000, 21_176, 1075]),
         (
             "as_saved/conll2003_test_labels.jsonl",
@@ -105,6 +108,7 @@ fn every_corpus_has_its_published_counts() {
         ("as_saved/fashion_brands_eval.jsonl", [500, 0, 0, 238]),
         ("as_saved/doccano_bsner.jsonl", [454, 0, 0, 444]),
         ("as_saved/spacy_demo.json", [2, 0, 0, 3]),
+        ("pii/synth_dataset_v2.json", [1500, 0, 0, 0]),
     ] {
         let report = run(&format!("data check {file}"));
         let count = |count: &Value| count.as_u64().unwrap();
@@ -133,6 +137,7 @@ fn every_corpus_has_its_published_counts() {
 fn a_damaged_or_ambiguous_file_is_refused_with_its_cause() {
     for (file, causes) in [
         ("ned_damaged.testa", ["column", "--encoding"]),
+        ("esp_latin1.testb", ["not UTF-8", "--encoding"]),
         ("conll2003_test_int_tags.json", ["numbers", "--labels"]),
     ] {
         let Output { status, stderr, .. } = output(&format!("data check as_saved/{file}"));
@@ -148,7 +153,10 @@ fn a_damaged_or_ambiguous_file_is_refused_with_its_cause() {
 #[ignore = "needs the corpora"]
 fn a_file_saved_another_way_is_the_same_corpus() {
     let converted = |file: &str| printed(&format!("data convert {file} --to jsonl"));
-    assert!(converted("as_saved/esp_latin1.testb") == converted("conll2002/esp.testb"));
+    assert!(
+        converted("as_saved/esp_latin1.testb --encoding latin1")
+            == converted("conll2002/esp.testb")
+    );
     let scratch = tempfile::NamedTempFile::new().unwrap();
     for (file, separators) in [
         ("conll2003/eng.testb", Some([" ", "\t"])),
@@ -170,9 +178,6 @@ fn a_file_saved_another_way_is_the_same_corpus() {
                 format!("\n\n{}\n\n", text.replace("\n\n", "\n\n\n")).into(),
             ),
         ];
-        if let (bytes, _, false) = encoding_rs::WINDOWS_1252.encode(&text) {
-            forms.push(("Windows-1252", bytes.into()));
-        }
         if let Some([own, other]) = separators {
             let lower = |text: String, tag: &str| {
                 text.replace(

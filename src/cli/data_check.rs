@@ -10,7 +10,7 @@ use super::flags::ReadFlags;
 use super::{output, progress};
 use crate::corpus::{
     Corpus, Document, Inspection, Sentence, Splits, Warning, canonical_name, check_corpus,
-    check_splits, quoted,
+    check_splits, quoted, summarize,
 };
 use crate::encode::Subworder;
 use crate::error::{Error, ErrorKind, Result};
@@ -20,6 +20,14 @@ use crate::monitor::Monitor;
 
 /// The heading of a corpus that is no split.
 const ALONE: &str = "count";
+
+/// Each of these is a label that a model will not learn, so each is listed.
+const LOST_LABELS: [&str; 4] = [
+    "empty-span",
+    "overlapping-spans",
+    "skipped-span",
+    "span-cuts-word",
+];
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -32,6 +40,9 @@ pub struct Arguments {
     /// Print JSON rather than a table
     #[arg(long)]
     json: bool,
+    /// List every warning, not three of each kind and a count
+    #[arg(long)]
+    all: bool,
     #[command(flatten)]
     read: ReadFlags,
 }
@@ -101,6 +112,9 @@ impl Report {
             Some(encoder) => encoder.spaced.long_documents(corpus, encoder.limit)?,
             None => surely_long_documents(corpus),
         };
+        let mut warnings = [check_corpus(corpus), too_long].concat();
+        // The entities of a file that is refused may be among what could not be read.
+        warnings.retain(|it| it.code != "no-entities" || inspection.faults.is_empty());
         Ok(Self {
             file: corpus.name.clone(),
             documents: corpus.documents.len(),
@@ -114,7 +128,7 @@ impl Report {
                 .map(|encoder| encoder.splitting(corpus))
                 .transpose()?,
             errors: inspection.faults.clone(),
-            warnings: [check_corpus(corpus), too_long].concat(),
+            warnings,
         })
     }
 }
@@ -148,6 +162,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         path,
         encoder,
         json,
+        all,
         read,
     } = arguments;
     let (options, monitor) = (read.options()?, progress::monitor(Default::default()));
@@ -195,7 +210,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
                 .iter()
                 .map(|(split, report)| (*split, json!(report))),
         ))?,
-        (false, _) => print(&reports, &monitor)?,
+        (false, _) => print(&reports, all, &monitor)?,
     }
     let errors = reports.iter().flat_map(|(_, report)| &report.errors);
     let errors: Vec<String> = errors.map(ToString::to_string).collect();
@@ -213,7 +228,7 @@ fn between_splits([train, dev, test]: &[Option<Corpus>; 3]) -> Vec<Warning> {
     })
 }
 
-fn print(reports: &[(&str, Report)], monitor: &Monitor) -> Result<()> {
+fn print(reports: &[(&str, Report)], all: bool, monitor: &Monitor) -> Result<()> {
     // The counts of a file that was read in part would mislead.
     if reports.iter().all(|(_, report)| report.errors.is_empty()) {
         output::print(table(reports))?;
@@ -221,14 +236,21 @@ fn print(reports: &[(&str, Report)], monitor: &Monitor) -> Result<()> {
             output::print(format!("{} begins {}", report.file, report.opening))?;
         }
     }
+    let mut is_shortened = false;
     for (_, report) in reports {
         if let Some(name) = report.canonical {
             output::print(format!("{} has the counts of {name}.", report.file))?;
         }
-        report
-            .warnings
-            .iter()
-            .for_each(|warning| monitor.warn(warning));
+        let is_listed = |warning: &Warning| all || LOST_LABELS.contains(&warning.code);
+        let (listed, rest): (Vec<_>, Vec<_>) = report.warnings.iter().cloned().partition(is_listed);
+        let summary = summarize(&rest);
+        is_shortened |= summary != rest;
+        for warning in listed.iter().chain(&summary) {
+            monitor.warn(warning);
+        }
+    }
+    if is_shortened {
+        output::print("--all lists every warning.")?;
     }
     Ok(())
 }

@@ -10,7 +10,10 @@ use super::progress::{self, Label};
 use crate::api::Runtime;
 use crate::backend::DeviceChoice;
 use crate::config::{Config, Head, Layer, ModelConfig, Precision, flatten};
-use crate::corpus::{Column, Encoding, InputFormat, OffsetUnit, ReadOptions, Scheme};
+use crate::corpus::{
+    Column, Encoding, InputFormat, LineEnds, OffsetUnit, ReadOptions, Scheme, SpanEnds, Unlabelled,
+    WordAffix,
+};
 use crate::error::{Error, ErrorKind, Result};
 use crate::score::Rule;
 use crate::tagger::Tagger;
@@ -139,7 +142,7 @@ pub struct ReadFlags {
     /// auto, conll, csv, tsv or json [default: auto]
     #[arg(long, value_name = "FORMAT")]
     input_format: Option<InputFormat>,
-    /// Such as latin1 or utf-16le [default: found from the contents]
+    /// Such as latin1 or utf-16le [default: utf-8, or what a byte order mark says]
     #[arg(long)]
     encoding: Option<Encoding>,
     /// The tagging scheme: auto, io, iob1, iob2, bioes or bilou [default: auto]
@@ -160,9 +163,27 @@ pub struct ReadFlags {
     /// The column whose value changes with each document
     #[arg(long, value_name = "COLUMN")]
     document_column: Option<Column>,
-    /// What the offsets of spans count: characters, utf16 or bytes [default: characters]
+    /// What the offsets of spans count: characters, utf16, bytes or words [default: characters]
     #[arg(long, value_name = "UNIT")]
     offsets: Option<OffsetUnit>,
+    /// exclusive, inclusive or one-based [default: the format's own, else exclusive]
+    #[arg(long, value_name = "RULE")]
+    span_ends: Option<SpanEnds>,
+    /// The line ends that the texts had when their offsets were counted: lf or crlf
+    #[arg(long, value_name = "KIND")]
+    line_ends: Option<LineEnds>,
+    /// Read spans as they are, even if they fit far better when counted another way
+    #[arg(long)]
+    trust_offsets: bool,
+    /// Texts that may never have been annotated: skip, or keep as texts with no entities
+    #[arg(long, value_name = "CHOICE")]
+    unlabelled: Option<Unlabelled>,
+    /// An affix on every word, such as en: in WikiANN: strip or keep
+    #[arg(long, value_name = "CHOICE")]
+    word_affix: Option<WordAffix>,
+    /// Go on without the sentences and records that have a fault, and list them
+    #[arg(long)]
+    skip_bad_lines: bool,
     /// Treat a file with no document markers as one running text
     #[arg(long)]
     run_on: bool,

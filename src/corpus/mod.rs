@@ -32,7 +32,10 @@ pub use canonical::canonical_name;
 pub use check::{check_corpus, check_splits};
 pub use convert::{conll_losses, to_conll, to_jsonl};
 pub use document::Document;
-pub use options::{Column, Encoding, InputFormat, OffsetUnit, ReadOptions};
+pub use options::{
+    Column, Encoding, InputFormat, LineEnds, OffsetUnit, ReadOptions, SpanEnds, Unlabelled,
+    WordAffix,
+};
 pub use raw_text::Span;
 pub(crate) use read::{Contents, Layer, Source, Table};
 pub use read::{Inspection, open_text};

@@ -35,6 +35,18 @@ pub struct ReadOptions {
     pub document_column: Option<Column>,
     /// What the offsets of spans count.
     pub offsets: OffsetUnit,
+    /// How offsets mark a span's edges. `None` follows the format.
+    pub span_ends: Option<SpanEnds>,
+    /// The line ends that a text had when its offsets were counted, if not those it has now.
+    pub line_ends: Option<LineEnds>,
+    /// Whether to read spans as they are, even if they fit far better when counted another way.
+    pub trust_offsets: bool,
+    /// What to do with texts that may never have been annotated. `None` refuses them.
+    pub unlabelled: Option<Unlabelled>,
+    /// What to do with an affix that every word has, such as `en:`. `None` refuses it.
+    pub word_affix: Option<WordAffix>,
+    /// Whether to go on without the sentences and records that have a fault.
+    pub skip_bad_lines: bool,
 }
 
 /// The kind of a corpus file.
@@ -66,23 +78,72 @@ pub enum OffsetUnit {
     Utf16,
     /// Bytes of UTF-8.
     Bytes,
+    /// The record's words, or the parts of its text between spaces.
+    Words,
 }
 
-impl FromStr for InputFormat {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        variant_named(name)
-    }
+/// How offsets mark a span's edges.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SpanEnds {
+    /// From 0, and the end is one past the last.
+    Exclusive,
+    /// From 0, and the end is the last.
+    Inclusive,
+    /// From 1, and the end is the last, as in R.
+    OneBased,
 }
 
-impl FromStr for OffsetUnit {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        variant_named(name)
-    }
+/// A kind of line end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LineEnds {
+    /// One character.
+    Lf,
+    /// Two characters.
+    Crlf,
 }
+
+/// What to do with texts that have no spans, unless their tool says that they were annotated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Unlabelled {
+    /// Leave them out.
+    Skip,
+    /// Read them as texts with no entities.
+    Keep,
+}
+
+/// What to do with an affix that every word has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum WordAffix {
+    /// Remove it.
+    Strip,
+    /// Read it as part of the word.
+    Keep,
+}
+
+macro_rules! parse_by_variant_name {
+    ($($choice:ty),*) => {$(
+        impl FromStr for $choice {
+            type Err = Error;
+
+            fn from_str(name: &str) -> Result<Self> {
+                variant_named(name)
+            }
+        }
+    )*};
+}
+
+parse_by_variant_name!(
+    InputFormat,
+    OffsetUnit,
+    SpanEnds,
+    LineEnds,
+    Unlabelled,
+    WordAffix
+);
 
 /// A flag then takes the same names as its setting.
 fn variant_named<T: DeserializeOwned>(name: &str) -> Result<T> {

@@ -41,6 +41,8 @@ const DATA_EXTENSIONS: &[&str] = &[
     "jsonl",
     "ndjson",
     "ner",
+    "parquet",
+    "pubtator",
     "tsv",
     "txt",
 ];
@@ -100,6 +102,11 @@ impl Splits {
             // A folder beside a split's file is more likely a run's output than its rival.
             if candidates.iter().any(|path| !path.is_dir()) {
                 candidates.retain(|path| !path.is_dir());
+            }
+            // A download often has a Parquet copy beside each file that was made from it.
+            let is_parquet = |path: &PathBuf| path.extension().is_some_and(|it| it == "parquet");
+            if !candidates.iter().all(is_parquet) {
+                candidates.retain(|path| !is_parquet(path));
             }
             if candidates.len() > 1 {
                 let (dir, names) = (dir.display(), listing(&candidates));

@@ -12,6 +12,9 @@ const MOST_LISTED_A_FILE: usize = 3;
 const MOST_LISTED_A_CODE: usize = 12;
 const LONGEST_QUOTE_CHARS: usize = 40;
 
+/// The code of a fault that the user chose to go past. Each one is shown.
+pub(super) const SKIPPED_SENTENCE: &str = "skipped-sentence";
+
 /// Something about a corpus that its user should know.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Warning {
@@ -63,7 +66,8 @@ pub fn summarize(warnings: &[Warning]) -> Vec<Warning> {
         let (code, file) = (warning.code, warning.file.as_str());
         let of_code = listed_by_code.entry(code).or_default();
         let of_file = listed_by_file.entry((code, file)).or_default();
-        if *of_code < MOST_LISTED_A_CODE && *of_file < MOST_LISTED_A_FILE {
+        let has_room = *of_code < MOST_LISTED_A_CODE && *of_file < MOST_LISTED_A_FILE;
+        if has_room || code == SKIPPED_SENTENCE {
             (*of_code, *of_file) = (*of_code + 1, *of_file + 1);
             kept.push((warning, 1, true));
             continue;

@@ -60,6 +60,55 @@ fn data_check_lists_every_fault_of_every_split_and_fails() {
 }
 
 #[test]
+fn bad_lines_can_be_skipped_and_are_all_listed() {
+    let desk = Desk::new();
+    desk.write("a", "Ana B-PER\nleft O\n\nRain O\nfell\n\n".repeat(6));
+    desk.run("data check a").failed(1, "--skip-bad-lines");
+    desk.run("data check a --skip-bad-lines")
+        .succeeded()
+        .said("a:5: ")
+        .said("a:35: ");
+    assert_eq!(
+        desk.run("data check a --skip-bad-lines --json").json()["sentences"],
+        6
+    );
+}
+
+#[test]
+fn data_check_sums_up_repeated_warnings_unless_asked_for_all() {
+    let desk = Desk::new();
+    let text: String = (0..30)
+        .map(|it| format!("Ana B-PER\nsaw O\n{it} O\n\n"))
+        .collect();
+    desk.write("d/train.txt", &text);
+    desk.write("d/test.txt", &text);
+    desk.run("data check d")
+        .succeeded()
+        .said("`shared-sentence` in 27 more places");
+    desk.run("data check d --all")
+        .succeeded()
+        .said("`Ana saw 29` is in another split");
+}
+
+#[test]
+fn the_flags_that_a_refusal_names_settle_it() {
+    let desk = Desk::new();
+    desk.write(
+        "a",
+        r#"{"text": "Ana left Lima", "label": [[1, 3, "PER"], [10, 13, "LOC"]]} {"text": "Rain"}"#,
+    );
+    desk.run("data check a")
+        .failed(1, "--span-ends one-based")
+        .said("--unlabelled skip");
+    let ran = desk.run("data convert a --to conll --span-ends one-based --unlabelled skip");
+    assert!(
+        ran.succeeded()
+            .stdout
+            .ends_with("Ana B-PER\nleft O\nLima B-LOC\n\n")
+    );
+}
+
+#[test]
 fn a_document_beyond_the_encoders_limit_is_named_by_check_and_by_train() {
     let desk = Desk::new();
     let long = |words: usize| {

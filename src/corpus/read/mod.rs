@@ -1,20 +1,16 @@
 //! From files to a [`Corpus`], noting what had to be repaired or assumed.
 //!
-//! Bytes become text (`text`), whose format is told from its content (`format`). Column files
-//! (`rows`, `layout`, `columns`) and JSON (`json`, `record`) give either words with tags (`table`)
-//! or raw text with spans (`spans`).
+//! Each of the `formats` knows its own signature and conventions. Most of them hand the work to one
+//! of the two generic readers, `columns` and `records`. What comes out is words with tags, which
+//! `table` checks, or passages with spans, which `spans` checks, whatever the format was.
 
+mod affixes;
 mod columns;
-mod fields;
-mod format;
-mod header;
-mod json;
-mod label_studio;
-mod layers;
-mod layout;
+mod folder;
+mod formats;
+mod names;
 mod problems;
-mod record;
-mod rows;
+mod records;
 mod spans;
 mod spelling;
 mod table;
@@ -22,17 +18,16 @@ mod text;
 
 use std::path::Path;
 
-pub use layers::Layer;
-pub use rows::DOCUMENT_MARKER;
+pub use columns::Layer;
+pub use columns::rows::DOCUMENT_MARKER;
 pub use table::Table;
 pub use text::open_text;
 
-use super::splits::{entries, is_data_file, refuse_splits};
 use super::{Corpus, Document, ReadOptions, Warning};
 use crate::error::{Error, Result};
-use format::Format;
+use formats::Input;
 use problems::{Fault, Problems, refusal};
-use text::{MOST_BYTES, read_text, with_line_feeds};
+use text::{MOST_BYTES, with_line_feeds};
 
 /// All that could be read of a corpus, and all that is wrong with it.
 #[derive(Clone, Debug)]
@@ -46,12 +41,24 @@ pub struct Inspection {
 }
 
 impl Inspection {
-    fn new(corpus: Corpus, faults: Vec<Fault>) -> Self {
+    fn new(documents: Vec<Document>, documents_known: bool, problems: Problems) -> Self {
+        let faults: Vec<Fault> = problems.faults;
         Self {
-            corpus,
+            corpus: Corpus {
+                name: problems.file,
+                documents,
+                documents_known,
+                warnings: problems.warnings,
+            },
             refusal: refusal(&faults),
             faults: faults.into_iter().map(|fault| fault.warning).collect(),
         }
+    }
+
+    fn of(source: Source) -> Self {
+        let run_on = source.options.run_on;
+        let (documents, documents_known, problems) = source.into_documents(run_on);
+        Self::new(documents, documents_known, problems)
     }
 
     fn accept(self) -> Result<Corpus> {
@@ -68,67 +75,22 @@ impl Corpus {
     /// Reads the text of a file, which messages call `name`.
     pub fn parse(name: &str, text: &str, options: &ReadOptions) -> Result<Self> {
         let source = Source {
-            text: with_line_feeds(text),
+            input: Input::Text(with_line_feeds(text)),
             options,
-            problems: Problems::new(name),
+            problems: Problems::new(name, options.skip_bad_lines),
         };
-        let (corpus, faults) = source.into_corpus(options.run_on);
-        Inspection::new(corpus, faults).accept()
+        Inspection::of(source).accept()
     }
 
     /// Like [`Self::read`], but goes on past faults. It fails only on a file that cannot be
     /// opened or is too large.
     pub fn inspect(path: &Path, options: &ReadOptions) -> Result<Inspection> {
-        let (corpus, faults) = if path.is_dir() {
-            read_folder(path, options)?
-        } else {
-            Source::read(path, options)?.into_corpus(options.run_on)
-        };
-        Ok(Inspection::new(corpus, faults))
-    }
-}
-
-fn read_folder(dir: &Path, options: &ReadOptions) -> Result<(Corpus, Vec<Fault>)> {
-    refuse_splits(dir)?;
-    let mut all = Problems::new(dir.display().to_string());
-    let mut documents = Vec::new();
-    let mut bytes_left = MOST_BYTES;
-    for path in entries(dir)? {
-        if all.is_full() {
-            break;
+        if path.is_dir() {
+            let (documents, problems) = folder::read(path, options)?;
+            return Ok(Inspection::new(documents, true, problems));
         }
-        let skipped = |why| Warning::about_file("skipped-file", &path.display().to_string(), why);
-        if !is_data_file(&path) {
-            all.warnings
-                .push(skipped("is not a data file; passed over"));
-            continue;
-        }
-        let source = Source::read_up_to(bytes_left, &path, options)?;
-        if source.text.trim().is_empty() && source.problems.faults.is_empty() {
-            all.warnings.push(skipped("is empty; passed over"));
-            continue;
-        }
-        bytes_left = bytes_left.saturating_sub(source.text.len());
-        let (part, faults) = source.into_corpus(true);
-        documents.extend(part.documents.into_iter().map(|document| Document {
-            file: Some(part.name.clone()),
-            ..document
-        }));
-        all.warnings.extend(part.warnings);
-        all.faults.extend(faults);
+        Source::read(path, options).map(Inspection::of)
     }
-    if documents.is_empty() && all.faults.is_empty() {
-        let hint = "name a file, or a folder of files that end in `.conll`, `.txt`, `.jsonl` or \
-            the like; folders inside it are not read";
-        all.fault("no-words", None, "holds no data files", hint);
-    }
-    let corpus = Corpus {
-        name: all.file,
-        documents,
-        documents_known: true,
-        warnings: all.warnings,
-    };
-    Ok((corpus, all.faults))
 }
 
 /// What one file holds.
@@ -138,9 +100,9 @@ pub enum Contents {
     Texts(Vec<Document>),
 }
 
-/// A file's text, which can be parsed more than once even if it came through a pipe.
+/// A file in memory, which can be parsed more than once even if it came through a pipe.
 pub struct Source<'a> {
-    text: String,
+    input: Input,
     options: &'a ReadOptions,
     problems: Problems,
 }
@@ -151,10 +113,9 @@ impl<'a> Source<'a> {
     }
 
     fn read_up_to(most_bytes: usize, path: &Path, options: &'a ReadOptions) -> Result<Self> {
-        let mut problems = Problems::new(path.display().to_string());
-        let text = read_text(path, options.encoding, most_bytes, &mut problems)?;
+        let mut problems = Problems::new(path.display().to_string(), options.skip_bad_lines);
         Ok(Self {
-            text: with_line_feeds(&text),
+            input: Input::load(path, most_bytes, options, &mut problems)?,
             options,
             problems,
         })
@@ -166,52 +127,48 @@ impl<'a> Source<'a> {
 
     /// The contents with their tags just as they were written.
     pub fn parse(&self, layer: Layer) -> Result<Contents> {
-        let (contents, mut problems) = self.contents(layer);
-        problems.sort();
-        refusal(&problems.faults).map_or(Ok(contents), Err)
+        let mut problems = self.problems.clone();
+        // A score is of the whole file, and nothing here could tell of what was left out.
+        problems.skips_bad_lines = false;
+        let contents = self.contents(layer, &mut problems);
+        problems
+            .refusal_without_skipping()
+            .map_or(Ok(contents), Err)
     }
 
-    fn contents(&self, layer: Layer) -> (Contents, Problems) {
-        let (text, options) = (self.text.as_str(), self.options);
-        let mut problems = self.problems.clone();
-        let contents = match Format::of(text, options) {
-            Format::Json => json::read(text, options, layer, &mut problems),
-            Format::Columns(separator) => Contents::Words(columns::read(
-                text,
-                separator,
-                options,
-                layer,
-                &mut problems,
-            )),
-        };
+    fn contents(&self, layer: Layer, problems: &mut Problems) -> Contents {
+        let contents = self.input.read(self.options, layer, problems);
+        problems.settle();
         let is_empty = match &contents {
             Contents::Words(table) => table.sentences.is_empty(),
             Contents::Texts(documents) => documents.is_empty(),
         };
         if is_empty && problems.faults.is_empty() {
             let hint = "a corpus is words with tags, or text with spans; docs/data.md shows each";
-            problems.fault("no-words", None, "has no words", hint);
+            let what = match problems.warnings.first() {
+                Some(first) => format!("has no words that can be used: {}", first.message),
+                None => "has no words".to_owned(),
+            };
+            problems.fault("no-words", None, what, hint);
         }
-        (contents, problems)
+        contents
     }
 
-    fn into_corpus(self, run_on: bool) -> (Corpus, Vec<Fault>) {
-        let (contents, mut problems) = self.contents(Layer::Gold);
-        let (documents, documents_known) = match contents {
+    /// The documents, and whether the file says where they begin.
+    fn into_documents(self, run_on: bool) -> (Vec<Document>, bool, Problems) {
+        let mut problems = self.problems.clone();
+        let (documents, documents_known) = match self.contents(Layer::Gold, &mut problems) {
             Contents::Texts(documents) => (documents, true),
             Contents::Words(table) => {
                 let known = table.marks_documents || run_on;
-                table.note_doubts(known, self.options.scheme, &mut problems);
+                // Doubts about a file that is refused are mostly echoes of its faults.
+                if problems.faults.is_empty() {
+                    table.note_doubts(known, self.options.scheme, &mut problems);
+                    problems.sort();
+                }
                 (table.into_documents(known), known)
             }
         };
-        problems.sort();
-        let corpus = Corpus {
-            name: problems.file,
-            documents,
-            documents_known,
-            warnings: problems.warnings,
-        };
-        (corpus, problems.faults)
+        (documents, documents_known, problems)
     }
 }

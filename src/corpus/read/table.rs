@@ -1,10 +1,11 @@
 //! Words with their tags, whichever format they came in.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::mem;
 
+use super::affixes;
 use super::problems::Problems;
-use super::spelling::{Spelling, whole_number};
+use super::spelling::{Spelt, read_tags};
 use crate::corpus::{
     Document, ReadOptions, Scheme, Sentence, Tag, Word, entities_from_tags, quoted,
 };
@@ -25,7 +26,7 @@ pub struct Table {
 pub struct TaggedSentence<T> {
     pub words: Vec<Word>,
     pub tags: Vec<T>,
-    starts_document: bool,
+    pub(super) starts_document: bool,
 }
 
 /// Holds tags as text until the end, when the whole file shows how they are spelt.
@@ -38,10 +39,13 @@ pub struct TableBuilder {
     marks_documents: bool,
     document_is_due: bool,
     in_sentence: bool,
+    /// The places in `sentences` of those that have a bad line.
+    spoilt: HashSet<usize>,
 }
 
 impl TableBuilder {
-    pub fn push(&mut self, word: &str, tag: &str, line: usize) {
+    pub fn push(&mut self, word: &str, tag: &str, line: usize, problems: &mut Problems) {
+        problems.grow(1, usize::from(!self.in_sentence));
         if !mem::replace(&mut self.in_sentence, true) {
             self.sentences.push(TaggedSentence {
                 words: Vec::new(),
@@ -59,7 +63,15 @@ impl TableBuilder {
         self.sentences[last].tags.push(place);
     }
 
+    /// Notes that the sentence being read has a bad line.
+    pub fn spoil(&mut self) {
+        let current = self.sentences.len() - usize::from(self.in_sentence);
+        self.spoilt.insert(current);
+    }
+
     pub fn end_sentence(&mut self) {
+        // A sentence of nothing but bad lines was never started.
+        self.spoilt.remove(&self.sentences.len());
         self.in_sentence = false;
     }
 
@@ -72,53 +84,72 @@ impl TableBuilder {
         self.in_sentence
     }
 
+    pub fn word_count(&self) -> usize {
+        self.sentences.iter().map(|it| it.words.len()).sum()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.sentences.is_empty()
     }
 
     /// A bad tag is a fault, and stands as `O` so that the other checks can run.
-    pub fn finish(self, options: &ReadOptions, problems: &mut Problems) -> Table {
-        let spelling = Spelling::of(&self.spellings, options);
-        let mut tags: Vec<_> = self.spellings.iter().map(|it| spelling.tag(it)).collect();
-        if let Some(bare) = spelling.bare {
-            problems.warn("bare-tags", None, bare.reading());
+    pub fn finish(mut self, options: &ReadOptions, problems: &mut Problems) -> Table {
+        if problems.is_full() {
+            self.sentences = Vec::new();
         }
-        let numbers = self.spellings.iter().map(|cell| whole_number(cell));
-        if let (None, Some(first)) = (&options.labels, self.sentences.first())
-            && let Some(numbers) = numbers.collect::<Option<Vec<usize>>>()
-        {
-            let highest = numbers.into_iter().max().unwrap_or(0);
-            let what = format!("the tags are numbers, up to {highest}, and need their names");
-            let hint = "list the names in order from 0, as in `--labels O,B-PER,I-PER`; \
-                the order differs between data sets, so take it from the file's source";
-            problems.fault("bad-tag", first.words[0].line, what, hint);
-            tags.fill(Ok(Tag::Outside));
-        }
-
-        let resolve = |sentence: TaggedSentence<usize>| {
-            let tag = |(&place, word): (&usize, &Word)| match &tags[place] {
-                Ok(tag) => tag.clone(),
-                Err((what, hint)) => {
-                    problems.fault("bad-tag", word.line, what, hint);
-                    Tag::Outside
-                }
-            };
-            TaggedSentence {
-                tags: sentence.tags.iter().zip(&sentence.words).map(tag).collect(),
-                words: sentence.words,
-                starts_document: sentence.starts_document,
-            }
+        let first_line = |place: usize| {
+            let mut words = self
+                .sentences
+                .iter()
+                .flat_map(|it| it.tags.iter().zip(&it.words));
+            words
+                .find(|(tag, _)| **tag == place)
+                .map(|(_, word)| word.line)
         };
-        let sentences = self.sentences.into_iter().map(resolve).collect();
-        Table {
-            name: problems.file.clone(),
-            sentences,
-            marks_documents: self.marks_documents,
+        let spelt = read_tags(&self.spellings, options, first_line, problems);
+
+        let mut sentences = Vec::with_capacity(self.sentences.len());
+        let mut starts_document = false;
+        for (index, sentence) in self.sentences.into_iter().enumerate() {
+            let mut is_spoilt = self.spoilt.contains(&index);
+            let mut tags: Vec<Tag> = Vec::with_capacity(sentence.tags.len());
+            for (&place, word) in sentence.tags.iter().zip(&sentence.words) {
+                let tag = Spelt::after(&spelt[place], tags.last());
+                tags.push(tag.unwrap_or_else(|(what, hint)| {
+                    problems.bad_line("bad-tag", word.line, what, hint);
+                    is_spoilt = true;
+                    Tag::Outside
+                }));
+            }
+            starts_document |= sentence.starts_document;
+            if !(is_spoilt && problems.skips_bad_lines) {
+                sentences.push(TaggedSentence {
+                    words: sentence.words,
+                    tags,
+                    starts_document: mem::take(&mut starts_document),
+                });
+            }
         }
+        Table::new(sentences, self.marks_documents, options, problems)
     }
 }
 
 impl Table {
+    pub(super) fn new(
+        mut sentences: Vec<TaggedSentence<Tag>>,
+        marks_documents: bool,
+        options: &ReadOptions,
+        problems: &mut Problems,
+    ) -> Self {
+        affixes::settle(&mut sentences, options.word_affix, problems);
+        let name = problems.file.clone();
+        Self {
+            name,
+            sentences,
+            marks_documents,
+        }
+    }
+
     /// Each sentence's tags.
     pub fn tags(&self) -> Vec<&[Tag]> {
         self.sentences.iter().map(|it| it.tags.as_slice()).collect()

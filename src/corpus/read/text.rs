@@ -4,8 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{UTF_8, WINDOWS_1252};
+use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
@@ -20,10 +19,9 @@ pub const MOST_BYTES: usize = 256 << 20;
 
 const SMALL_BYTES: usize = 16 << 20;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
-const BYTES_FOR_A_GUESS: usize = 1 << 16;
 
 const ENCODING_HINT: &str = "save the file as UTF-8, or name its encoding with `--encoding`, \
-    such as `windows-1252` or `utf-16le`";
+    such as `windows-1252` (Western Europe), `iso-8859-2` (Central Europe), `gbk` or `utf-16le`";
 
 /// A file, or stdin for `None`, as a stream of UTF-8 with its line ends as they are.
 ///
@@ -31,14 +29,18 @@ const ENCODING_HINT: &str = "save the file as UTF-8, or name its encoding with `
 /// `encoding`. With neither, the bytes come as they are, and reading them as text fails with
 /// [`io::ErrorKind::InvalidData`] unless they are UTF-8.
 pub fn open_text(path: Option<&Path>, encoding: Option<Encoding>) -> Result<Box<dyn BufRead>> {
+    let decoded = decoder(open_bytes(path)?, encoding);
+    Ok(Box::new(BufReader::new(decoded)))
+}
+
+fn decoder<R: Read>(bytes: R, encoding: Option<Encoding>) -> impl Read {
     let encoding = encoding.map(|named| named.0).filter(|&it| it != UTF_8);
-    let decoded = DecodeReaderBytesBuilder::new()
+    DecodeReaderBytesBuilder::new()
         .encoding(encoding)
         .bom_override(true)
         .utf8_passthru(encoding.is_none())
         .strip_bom(true)
-        .build(open_bytes(path)?);
-    Ok(Box::new(BufReader::new(decoded)))
+        .build(bytes)
 }
 
 fn open_bytes(path: Option<&Path>) -> Result<Box<dyn Read>> {
@@ -59,14 +61,8 @@ fn open_bytes(path: Option<&Path>) -> Result<Box<dyn Read>> {
     })
 }
 
-/// The whole text of a file. Doubtful bytes go into `problems` and do not stop the reading, so
-/// that one error can tell of them and of the malformed lines too.
-pub fn read_text(
-    path: &Path,
-    encoding: Option<Encoding>,
-    most_bytes: usize,
-    problems: &mut Problems,
-) -> Result<String> {
+/// A whole file, unpacked.
+pub fn read_bytes(path: &Path, most_bytes: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let mut input = open_bytes(Some(path))?.take(most_bytes as u64 + 1);
     let unreadable = |cause| Error::io("cannot read", path, cause);
@@ -81,74 +77,45 @@ pub fn read_text(
         let message = format!("{name}: takes the corpus past the limit of {limit} MiB, unpacked");
         return Err(Error::new(ErrorKind::Data, message).with_hint("use a part of it"));
     }
-
-    let marked = encoding_rs::Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
-    let encoding = match marked.or(encoding.map(|named| named.0)) {
-        Some(encoding) => encoding,
-        None if bytes.contains(&0) => UTF_8,
-        None => unnamed_encoding(&bytes, problems),
-    };
-    let (text, _, is_damaged) = encoding.decode(&bytes);
-    if let Some(zero) = text.find('\0') {
-        let what = "holds a zero byte, so the file is UTF-16 with no byte order mark, or not text";
-        let hint = "for UTF-16, use `--encoding utf-16le` or `utf-16be`; unpack an archive; \
-            save a workbook as CSV, and a `.spacy` file as JSON";
-        let line = line_at(text.as_bytes(), zero);
-        problems.fault("bad-encoding", line, what, hint);
-        return Ok(String::new());
-    }
-    if is_damaged {
-        let first = text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
-        let what = format!("has bytes that are not {}", encoding.name());
-        let line = line_at(text.as_bytes(), first);
-        problems.fault("bad-encoding", line, what, ENCODING_HINT);
-    }
-    Ok(text.into_owned())
+    Ok(bytes)
 }
 
-/// UTF-8 or Windows-1252, which covers Latin-1. Other encodings are too alike to be guessed.
-fn unnamed_encoding(bytes: &[u8], problems: &mut Problems) -> &'static encoding_rs::Encoding {
-    let Err(error) = str::from_utf8(bytes) else {
-        return UTF_8;
+/// Bad bytes go into `problems` and do not stop the reading, so that one error can tell of them
+/// and of the malformed lines too.
+pub fn decode(bytes: &[u8], encoding: Option<Encoding>, problems: &mut Problems) -> String {
+    let mut decoded = Vec::with_capacity(bytes.len());
+    decoder(bytes, encoding)
+        .read_to_end(&mut decoded)
+        .expect("bytes in memory can be read");
+    if let Some(zero) = decoded.iter().position(|&byte| byte == 0) {
+        let what = "holds a zero byte, so the file is UTF-16 with no byte order mark, or not text";
+        let hint = "for UTF-16, use `--encoding utf-16le` or `utf-16be`";
+        problems.fault("bad-encoding", line_at(&decoded, zero), what, hint);
+        return String::new();
+    }
+    let (text, name, damage) = match (String::from_utf8(decoded), encoding) {
+        (Err(error), _) => {
+            let text = String::from_utf8_lossy(error.as_bytes()).into_owned();
+            (text, UTF_8.name(), Some(error.utf8_error().valid_up_to()))
+        }
+        // The decoder writes U+FFFD for bad bytes. Only Unicode's encodings can spell it themselves.
+        (Ok(text), Some(Encoding(named)))
+            if named.output_encoding() != UTF_8
+                && encoding_rs::Encoding::for_bom(bytes).is_none() =>
+        {
+            let damage = text.find(char::REPLACEMENT_CHARACTER);
+            (text, named.name(), damage)
+        }
+        (Ok(text), _) => return text,
     };
-    let (mut good, mut bad) = (0, 0);
-    for chunk in bytes.utf8_chunks() {
-        good += chunk.valid().chars().filter(|c| !c.is_ascii()).count();
-        bad += chunk.invalid().len();
-    }
-    // Other encodings seldom spell UTF-8 by chance, so this is UTF-8 with damage.
-    if good * 2 >= bad {
-        return UTF_8;
-    }
-
-    let lines = bytes.split_inclusive(|&byte| byte == b'\n');
-    let telling = lines.filter(|line| !line.is_ascii()).flatten();
-    let sample: Vec<u8> = telling.copied().take(BYTES_FOR_A_GUESS).collect();
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(&sample, false);
-    let guess = detector.guess(None, Utf8Detection::Deny);
-
-    let line = line_at(bytes, error.valid_up_to());
-    let is_unassigned = |byte: &u8| matches!(byte, 0x81 | 0x8d | 0x8f | 0x90 | 0x9d);
-    // A few accents in English text are too little to guess from, and too few to do much harm.
-    let is_rare = bad <= 2 || bad * 300 < bytes.len();
-    if !is_rare && guess.decode(&sample).0 != WINDOWS_1252.decode(&sample).0 {
-        let what = format!(
-            "the encoding is in doubt: it is not UTF-8, and looks less like Windows-1252 than {}",
-            guess.name()
+    if let Some(place) = damage {
+        let (line, what) = (
+            line_at(text.as_bytes(), place),
+            format!("has bytes that are not {name}"),
         );
         problems.fault("bad-encoding", line, what, ENCODING_HINT);
-    } else if let Some(place) = bytes.iter().position(is_unassigned) {
-        let what = format!(
-            "the encoding is in doubt: the byte {:#04x} is neither UTF-8 nor Windows-1252",
-            bytes[place]
-        );
-        problems.fault("bad-encoding", line_at(bytes, place), what, ENCODING_HINT);
-    } else {
-        let what = "is not UTF-8, and was read as Windows-1252; `--encoding` names another";
-        problems.warn("guessed-encoding", line, what);
     }
-    WINDOWS_1252
+    text
 }
 
 fn line_at(bytes: &[u8], place: usize) -> usize {

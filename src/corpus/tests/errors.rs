@@ -15,20 +15,23 @@ fn a_missing_tag() {
     );
     assert_eq!(
         error.hint(),
-        Some("add the tag, or `O` if the word is not part of an entity")
+        Some(
+            "add the tag, or `O` if the word is not part of an entity\n\
+ `--skip-bad-lines` goes on without the sentences or records that are named"
+        )
     );
 }
 
 #[test]
 fn every_malformed_line_is_listed() {
-    let text = "a O\nNew York B-LOC\nb X-PER\n\tO\n#Oslo\n# 0\nc B-\nd B-PER\u{a0}\ne\rf O\ng O\n";
+    let text = "a O\nNew York B-LOC\nb X-PER\n\tO\n#Oslo\n# Q\nc B-\nd B-PER\u{a0}\ne\rf O\ng O\n";
     assert_eq!(
         error(text).to_string(),
         "a.conll:2: the line of `New` has 3 columns; the lines around it have 2\n\
          a.conll:3: `X-PER` is not a tag\n\
          a.conll:4: the line of `O` has 1 column; the lines around it have 2\n\
          a.conll:5: `#Oslo` has no tag; the lines around it have 2 columns\n\
-         a.conll:6: `0` is not a tag\n\
+         a.conll:6: `Q` is not a tag\n\
          a.conll:7: `B-` is not a tag\n\
          a.conll:8: `B-PER\\u{a0}` is not a tag\n\
          a.conll:9: has a carriage return inside the line"
@@ -45,8 +48,30 @@ fn mixed_line_ends_hide_no_words_behind_a_marker() {
 
 #[test]
 fn past_twenty_lines_are_counted() {
-    let message = error(&format!("a B-X\n{}", "b X\n".repeat(25))).to_string();
-    assert!(message.ends_with("\na.conll:21: `X` is not a tag\nand 5 more faults"));
+    let message = error(&format!("a B-X\n{}", "b\nc O\nd O\n".repeat(25))).to_string();
+    assert!(message.ends_with("have 2 columns\nand 5 more faults"));
+}
+
+#[test]
+fn a_wrong_format_is_one_message() {
+    let prose = "It rained all day.\nThe ferry was late again today.\nNobody came at all.\n";
+    for text in [
+        prose.to_owned(),
+        prose.repeat(500),
+        "{\"id\": 1}\n".repeat(30),
+    ] {
+        let message = error(&text).to_string();
+        assert_eq!(message.lines().count(), 1, "{message}");
+        assert!(message.ends_with("may be in another format"));
+    }
+}
+
+#[test]
+fn a_frequent_bad_tag_is_one_message() {
+    assert_eq!(
+        error(&"a B-X\nb O\nc X\n".repeat(12)).to_string(),
+        "a.conll:3: `X` is not a tag, here and in 11 more places"
+    );
 }
 
 #[test]

@@ -56,19 +56,25 @@ fn every_encoding_gives_the_same_corpus_and_the_same_stream() {
 }
 
 #[test]
-fn windows_1252_is_assumed_with_a_warning() {
-    let corpus = inspect("", LATIN_1).unwrap().corpus;
-    assert_eq!(outline(&corpus), "Begoña/B-PER salió de León/B-LOC");
-    assert!(codes(&corpus.warnings).contains(&"guessed-encoding"));
+fn bytes_outside_the_named_encoding_are_refused() {
+    let read = inspect(r#""encoding": "shift_jis""#, b"a O\n\x81 O\n").unwrap();
+    assert_eq!(read.faults[0].message, "has bytes that are not Shift_JIS");
+    assert_eq!(read.faults[0].line, Some(2));
 }
 
 #[test]
-fn a_doubtful_encoding_names_its_flag() {
+fn no_encoding_is_guessed() {
     let cyrillic = encoding_rs::WINDOWS_1251
         .encode("Мира B-PER\nуехала O\nдомой O\n")
         .0;
     let mixed = [TEXT.as_bytes(), b"Le\xf3n B-LOC\n"].concat();
-    for bytes in [&cyrillic[..], &mixed, b"Zo\x81E B-PER\n", b"a\0 \0O\0"] {
+    for bytes in [
+        &cyrillic[..],
+        &mixed,
+        LATIN_1,
+        b"Zo\x81E B-PER\n",
+        b"a\0 \0O\0",
+    ] {
         let read = inspect("", bytes).unwrap();
         assert_eq!(codes(&read.faults), ["bad-encoding"]);
         assert!(read.refusal.unwrap().hint().unwrap().contains("--encoding"));
@@ -77,10 +83,10 @@ fn a_doubtful_encoding_names_its_flag() {
 
 #[test]
 fn inspection_lists_every_fault_beside_what_could_be_read() {
-    let bytes = [b"Zo\x81E B-PER\nin O\n", "Lima\n".repeat(30).as_bytes()].concat();
+    let bytes = [b"Zo\x81E B-PER\nin O\n", "Lima\n".repeat(8).as_bytes()].concat();
     let read = inspect("", &bytes).unwrap();
     let lines: Vec<_> = read.faults.iter().filter_map(|fault| fault.line).collect();
-    assert_eq!(lines, [vec![1], (3..=32).collect()].concat());
+    assert_eq!(lines, [vec![1], (3..=10).collect()].concat());
     assert_eq!(read.corpus.word_count(), 2);
 }
 

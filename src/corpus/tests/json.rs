@@ -78,16 +78,14 @@ fn what_is_left_out_or_assumed_is_said() {
         r#"{"text": "a", "answer": "accept"}
            {"text": "b", "answer": "reject", "spans": []}
            {"text": " ", "spans": []}
-           {"text": "d"}
            {"data": {"text": "e"}, "annotations": [{"was_cancelled": true, "result": []}]}
            {"data": {"text": "f"}, "annotations": [{"result": []}, {"result": []}]}
            {"text": "g", "spans": [[0, 1, "first name"]]}"#,
     );
-    assert_eq!(outline(&corpus), "a || d || f || g/B-first_name");
+    assert_eq!(outline(&corpus), "a || f || g/B-first_name");
     assert_eq!(
         codes(&corpus.warnings).join(" "),
-        "skipped-record skipped-record unlabelled-text skipped-record several-annotations \
-         renamed-type"
+        "skipped-record skipped-record skipped-record several-annotations renamed-type"
     );
 }
 

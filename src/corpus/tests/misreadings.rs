@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::{codes, options, outline, parse, refusal};
+use super::{codes, options, outline, parse, parse_with, refusal};
 use crate::corpus::{Corpus, Splitter};
 
 #[test]
@@ -90,11 +90,40 @@ fn a_span_is_never_added_or_lost_in_silence() {
 }
 
 #[test]
-fn english_with_a_rare_accent_is_windows_1252() {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&file, b"a O\nna\xefve O\n\xa35 O\n").unwrap();
-    let corpus = Corpus::read(file.path(), &options("")).unwrap();
-    assert_eq!(outline(&corpus), "a naïve £5");
+fn parts_of_speech_are_not_words() {
+    for text in [
+        "sentence_id,pos,lexeme,tag\n1,N,Mira,B-PER\n1,V,left,O\n",
+        "NNP Mira B-PER\nVBD left O\n",
+    ] {
+        assert_eq!(outline(&parse(text)), "Mira/B-PER left");
+    }
+    let unknown = "Satz,Art,Wort,Etikett\n1,N,Mira,B-PER\n1,N,Okafor,I-PER\n1,V,ging,O\n";
+    assert!(refusal("", unknown).contains("--word-column"));
+}
+
+#[test]
+fn an_affix_on_every_word_is_not_part_of_it() {
+    for (words, affix, stripped) in [
+        (
+            ["de:Mira", "de:ging", "de::", "en:out"],
+            "`de:`",
+            "Mira/B-PER ging : out",
+        ),
+        (["岚0", "去0", "了1", "70"], "`0`", "岚/B-PER 去 了 7"),
+        (
+            ["Mira/NNP", "left/VBD", "1/2/CD", "./."],
+            "`/NNP`",
+            "Mira/B-PER left 1/2 .",
+        ),
+    ] {
+        let [a, b, c, d] = words;
+        let text = format!("{a} B-PER\n{b} O\n{c} O\n{d} O\n");
+        assert!(refusal("", &text).contains(affix), "{text}");
+        let read =
+            |choice| outline(&parse_with(&format!(r#""word_affix": "{choice}""#), &text).unwrap());
+        assert_eq!(read("strip"), stripped);
+        assert!(read("keep").starts_with(a));
+    }
 }
 
 #[test]

@@ -1,14 +1,20 @@
 mod checks;
 mod errors;
 mod files;
+mod formats;
 mod json;
 mod misreadings;
+mod offsets;
 mod properties;
 mod reading;
+mod record_formats;
 mod sentences;
+mod skipping;
 mod spans;
 mod splits;
 mod tables;
+mod tags;
+mod unlabelled;
 
 use super::{Corpus, ReadOptions, Warning};
 use crate::error::Result;
@@ -56,6 +62,15 @@ fn outline(corpus: &Corpus) -> String {
     }
     parts.pop();
     parts.join(" ")
+}
+
+/// Reads `target` in a folder that holds `files`.
+fn read_among(files: &[(&str, &[u8])], target: &str, fields: &str) -> Result<Corpus> {
+    let dir = tempfile::tempdir().unwrap();
+    for (name, bytes) in files {
+        std::fs::write(dir.path().join(name), bytes).unwrap();
+    }
+    Corpus::read(&dir.path().join(target), &options(fields))
 }
 
 fn codes(warnings: &[Warning]) -> Vec<&str> {

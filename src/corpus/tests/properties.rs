@@ -86,6 +86,11 @@ fn to_csv(corpus: &Corpus, delimiter: u8) -> String {
     String::from_utf8(writer.into_inner().unwrap()).unwrap()
 }
 
+/// Random spans may happen to fit better when counted another way.
+fn parse_as_it_is(text: &str) -> Corpus {
+    super::parse_with(r#""trust_offsets": true"#, text).unwrap()
+}
+
 /// One text with spans anywhere in it, as a line of JSON.
 fn random_text(rng: &mut ChaCha8Rng, spans_overlap: bool) -> String {
     let mut text = "Mira ".to_owned();
@@ -120,7 +125,7 @@ fn words_and_entities_survive_every_format() {
 #[test]
 fn raw_text_loses_no_letter_and_no_span() {
     for seed in 0..CASES {
-        let corpus = parse(&random_text(&mut ChaCha8Rng::seed_from_u64(seed), true));
+        let corpus = parse_as_it_is(&random_text(&mut ChaCha8Rng::seed_from_u64(seed), true));
         let left_out = ["empty-span", "repeated-span"];
         let warned = |codes: &[&str]| {
             let warnings = corpus.warnings.iter();
@@ -152,7 +157,7 @@ fn written_predictions_score_as_the_spans_did() {
     let file = tempfile::NamedTempFile::new().unwrap();
     for seed in 0..CASES {
         let rng = &mut ChaCha8Rng::seed_from_u64(seed);
-        let read = parse(&random_text(rng, false));
+        let read = parse_as_it_is(&random_text(rng, false));
         let corpus = read.for_evaluation(&Splitter::default());
         let mut or_noise = |tag: Tag| match rng.random_range(0..6) {
             0 => Tag::Inside(label(rng)),

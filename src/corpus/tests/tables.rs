@@ -84,6 +84,20 @@ fn between_tabs_a_word_may_hold_a_space() {
 }
 
 #[test]
+fn cells_may_be_empty() {
+    for text in [
+        "Mira\tB-PER\nleft\t\nus\t\n",
+        "Mira\tB-PER\nleft\nus\n",
+        "word,tag\nMira,B-PER\nleft,\nus,\n",
+        "Mira\tB-PER\tx\nleft\t\ty\nus\t\tz\n",
+        "Mira\tB-PER\t\nleft\tO\t\nus\tO\tNoSpaceAfter\n",
+    ] {
+        assert_eq!(outline(&parse(text)), "Mira/B-PER left us", "{text}");
+    }
+    assert!(refusal("", "Mira\tB-PER\nleft\tO\nOslo\t\n").contains("`Oslo` has no tag"));
+}
+
+#[test]
 fn of_nested_layers_the_outer_is_read_and_that_is_said() {
     let text = "1 Lima B-ORG B-LOC\n2 United I-ORG O\n3 won O O\n";
     let corpus = parse(text);
@@ -108,12 +122,11 @@ fn bare_tags_are_read_when_the_whole_file_has_them() {
         assert_eq!(outline(&parse(text)), expected);
         assert!(codes(&parse(text).warnings).contains(&"bare-tags"));
     }
-    assert!(refusal("", "Mira B_PER\nleft O\n").starts_with("a:1: `B_PER` is not a tag"));
 }
 
 #[test]
 fn an_ambiguous_table_names_the_flag_that_settles_it() {
-    let parts_of_speech_first: String = (0..300).map(|it| format!("NN w{it}x O\n")).collect();
+    let parts_of_speech_first: String = (0..300).map(|it| format!("Subst w{it}x O\n")).collect();
     for (text, flag, fields) in [
         (
             "Mira B-PER B-ORG\nleft O O\n",

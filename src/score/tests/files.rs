@@ -94,9 +94,7 @@ fn gold_tags_that_passed_through_a_tagger_are_not_scored() {
             .unwrap_err()
             .contains("hold labels")
     );
-    assert!(
-        with(r#""entities": []"#)
-            .unwrap_err()
-            .contains("against spans")
-    );
+    assert_eq!(with(r#""entities": []"#).unwrap().overall.f1, 0.0);
+    let found = r#""entities": [{"label": "LOC", "token_start": 0, "token_end": 1}]"#;
+    assert_eq!(with(found).unwrap().overall.f1, 1.0);
 }

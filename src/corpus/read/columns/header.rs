@@ -1,64 +1,12 @@
 //! The rows above a table's words: titles, and the names of its columns.
 
-use super::problems::Problems;
 use super::rows::{Kind, Row};
-use super::spelling::{is_tag, names_a_type, whole_number};
+use crate::corpus::read::names::{TAG_NAMES, WORD_NAMES, simplified};
+use crate::corpus::read::problems::Problems;
+use crate::corpus::read::spelling::{is_tag, names_a_type, whole_number};
 use crate::corpus::{Column, ReadOptions, quoted};
 
 pub const MOST_TITLE_ROWS: usize = 20;
-
-// Each list is in order of preference, and spelt as `simplified` leaves a name.
-pub const WORD_NAMES: &[&str] = &["word", "words", "token", "tokens", "form", "text"];
-pub const TAG_NAMES: &[&str] = &[
-    "nertags",
-    "nertag",
-    "nerlabels",
-    "nerlabel",
-    "ner",
-    "netag",
-    "ne",
-    "tags",
-    "tag",
-    "labels",
-    "label",
-    "entity",
-    "entitytag",
-    "biotag",
-    "biotags",
-    "bio",
-    "iobtag",
-    "iob",
-    "iob2",
-];
-pub const SENTENCE_NAMES: &[&str] = &[
-    "sentenceid",
-    "sentid",
-    "sentenceidx",
-    "sentenceindex",
-    "sentencenumber",
-    "sentencenum",
-    "sentenceno",
-    "sentence",
-    "sent",
-    "utteranceid",
-];
-pub const DOCUMENT_NAMES: &[&str] = &[
-    "documentid",
-    "docid",
-    "docidx",
-    "documentnumber",
-    "document",
-    "doc",
-    "articleid",
-    "filename",
-    "file",
-];
-
-/// `Sentence #` and `sentence` are one name, as are `ner_tags` and `NER tags`.
-pub fn simplified(name: &str) -> String {
-    let kept = name.chars().filter(|c| c.is_alphanumeric());
-    kept.flat_map(char::to_lowercase).collect()
-}
 
 /// The columns with the name that the user chose, or else with one of the `usual` names.
 pub fn columns_named(header: &Row, chosen: Option<&Column>, usual: &[&str]) -> Vec<usize> {

@@ -5,15 +5,19 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::Contents;
-use super::layers::Layer;
-use super::problems::Problems;
-use super::record::RecordReader;
-use super::text::{BYTE_ORDER_MARK, LineCounter};
+use super::RecordReader;
 use crate::corpus::ReadOptions;
+use crate::corpus::read::Contents;
+use crate::corpus::read::columns::Layer;
+use crate::corpus::read::formats::{pandas, word_lists};
+use crate::corpus::read::problems::Problems;
+use crate::corpus::read::spelling::is_tag;
+use crate::corpus::read::text::{BYTE_ORDER_MARK, LineCounter};
 
+/// A file may have a title above its first record.
+const LINES_TO_FIRST_RECORD: usize = 20;
 const LARGEST_RECORD_BYTES: usize = 16 << 20;
-const MOST_RECORDS: usize = 5_000_000;
+pub const MOST_RECORDS: usize = 5_000_000;
 
 /// Where an object that is the whole file keeps its records.
 const WRAPPER_KEYS: [&str; 6] = [
@@ -28,9 +32,42 @@ const WRAPPER_KEYS: [&str; 6] = [
 const SYNTAX_HINT: &str = "mend the JSON, which allows no comments, trailing commas or single \
     quotes; if the file is not JSON, name its format with `--input-format`";
 
+pub fn signature(sample: &str) -> bool {
+    // After a title, a code fence or a comment it is still JSON, and its reader gives the better error.
+    let is_preamble = |line: &&str| {
+        line.trim().is_empty() || ["```", "//", "# "].iter().any(|it| line.starts_with(it))
+    };
+    let is_record = |line: &str| line.starts_with("{\"") && line.trim_end().ends_with('}');
+    if sample.lines().take(LINES_TO_FIRST_RECORD).any(is_record) {
+        return true;
+    }
+    let mut lines = sample.lines().skip_while(is_preamble).peekable();
+    let last_cell = lines.peek().and_then(|line| line.split_whitespace().last());
+    if last_cell.is_some_and(|cell| is_tag(cell) && !cell.contains(['"', ']', '}'])) {
+        return false;
+    }
+    let mut marks = lines.flat_map(str::chars).filter(|c| !c.is_whitespace());
+    matches!(
+        (marks.next(), marks.next()),
+        (Some('{'), Some('"' | '\'' | '}')) | (Some('['), Some('{' | '[' | '"' | '(' | ']'))
+    )
+}
+
 pub fn read(text: &str, options: &ReadOptions, layer: Layer, problems: &mut Problems) -> Contents {
     let mut records = Vec::new();
     let values = top_values(text, problems);
+    let mut reader = RecordReader::new(options, layer);
+    if let [whole] = values[..]
+        && let Some(rows) = pandas::rows(whole)
+    {
+        for (number, row) in (1..).zip(rows) {
+            problems.record = Some(number);
+            if !reader.add(&row, 1, problems) {
+                break;
+            }
+        }
+        return reader.finish(problems);
+    }
     for value in &values {
         let list = unwrapped(value).filter(|_| values.len() == 1);
         records.extend(items(list.unwrap_or(value)).unwrap_or_else(|| vec![value]));
@@ -42,7 +79,6 @@ pub fn read(text: &str, options: &ReadOptions, layer: Layer, problems: &mut Prob
         records.clear();
     }
 
-    let mut reader = RecordReader::new(options, layer);
     let mut counter = LineCounter::new(text);
     // Each record borrows from `text`, so its address tells where it starts.
     let start = |record: &RawValue| record.get().as_ptr().addr() - text.as_ptr().addr();
@@ -65,11 +101,10 @@ pub fn read(text: &str, options: &ReadOptions, layer: Layer, problems: &mut Prob
             continue;
         }
         match serde_json::from_str::<Value>(record.get()) {
-            Ok(record) => reader.add(&record, line, problems),
-            Err(cause) => syntax_fault(&cause, line, problems),
+            Ok(record) => drop(reader.add(&record, line, problems)),
+            Err(cause) => syntax_fault(&cause, line, true, problems),
         }
     }
-    problems.record = None;
     reader.finish(problems)
 }
 
@@ -93,7 +128,7 @@ fn top_values<'a>(text: &'a str, problems: &mut Problems) -> Vec<&'a RawValue> {
             match serde_json::from_str(line) {
                 Ok(value) => values.push(value),
                 Err(_) if problems.is_full() => break,
-                Err(cause) => syntax_fault(&cause, number, problems),
+                Err(cause) => syntax_fault(&cause, number, true, problems),
             }
         }
         return values;
@@ -105,7 +140,7 @@ fn top_values<'a>(text: &'a str, problems: &mut Problems) -> Vec<&'a RawValue> {
         match value {
             Ok(value) => values.push(value),
             Err(cause) => {
-                syntax_fault(&cause, 1, problems);
+                syntax_fault(&cause, 1, false, problems);
                 break;
             }
         }
@@ -113,8 +148,14 @@ fn top_values<'a>(text: &'a str, problems: &mut Problems) -> Vec<&'a RawValue> {
     values
 }
 
-/// `first_line`: where the text that was parsed starts in the file.
-fn syntax_fault(cause: &serde_json::Error, first_line: usize, problems: &mut Problems) {
+/// `first_line`: where the text that was parsed starts in the file. `is_local`: whether the
+/// records after it can still be found.
+fn syntax_fault(
+    cause: &serde_json::Error,
+    first_line: usize,
+    is_local: bool,
+    problems: &mut Problems,
+) {
     let line = first_line + cause.line().saturating_sub(1);
     let message = cause.to_string();
     let reason = message.split(" at line ").next().unwrap_or_default();
@@ -123,13 +164,18 @@ fn syntax_fault(cause: &serde_json::Error, first_line: usize, problems: &mut Pro
         problems.fault("too-large", line, what, "remove the deeply nested field");
     } else {
         let what = format!("is not JSON at column {}: {reason}", cause.column());
-        problems.fault("bad-line", line, what, SYNTAX_HINT);
+        if is_local {
+            problems.tried += 1;
+            problems.bad_line("bad-line", line, what, SYNTAX_HINT);
+        } else {
+            problems.fault("bad-line", line, what, SYNTAX_HINT);
+        }
     }
 }
 
 fn unwrapped(value: &RawValue) -> Option<&RawValue> {
     let fields: BTreeMap<String, &RawValue> = serde_json::from_str(value.get()).ok()?;
-    let is_record = ["text", "tokens", "words"]
+    let is_record = ["text", "tokens", "words", "ner"]
         .iter()
         .any(|&key| fields.contains_key(key))
         || fields
@@ -140,9 +186,14 @@ fn unwrapped(value: &RawValue) -> Option<&RawValue> {
     list.copied().filter(|_| !is_record)
 }
 
-/// The items of a list of records. spaCy's `[text, {…}]` is one record, not a list of them.
+/// The items of a list of records. spaCy's `[text, {…}]` is one record, and so is a list of words.
 fn items(value: &RawValue) -> Option<Vec<&RawValue>> {
     let inside = value.get().strip_prefix('[')?.trim_start();
     let is_list = inside.starts_with(['{', '[', ']', 'n']);
-    is_list.then(|| serde_json::from_str(value.get()).ok())?
+    let items: Vec<&RawValue> = is_list.then(|| serde_json::from_str(value.get()).ok())??;
+    let first = items
+        .first()
+        .filter(|it| it.get().len() <= LARGEST_RECORD_BYTES);
+    let first = first.and_then(|it| serde_json::from_str(it.get()).ok());
+    (!first.is_some_and(|first| word_lists::opens_a_sentence(&first))).then_some(items)
 }

@@ -1,40 +1,67 @@
-//! Files with a word a row: CoNLL columns, CSV and TSV.
+//! The one reader of files with a word a row: CoNLL columns, CSV and TSV.
+
+mod header;
+mod layers;
+mod layout;
+pub mod rows;
+mod separator;
 
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use super::format::commonest;
-use super::header::take_header;
-use super::layers::Layer;
-use super::layout::{Layout, Sample};
-use super::problems::Problems;
-use super::rows::{Kind, LONGEST_LINE_BYTES, MOST_COLUMNS, Row, Separator, rows};
-use super::spelling::{is_tag, names_a_type, whole_number};
+pub use layers::Layer;
+
+use super::problems::{MOST_WORDS, Problems};
+use super::spelling::{is_tag, may_be_tag, names_a_type, whole_number};
 use super::table::{Table, TableBuilder};
 use crate::corpus::{ReadOptions, counted, quoted};
+use header::take_header;
+use layout::{Layout, Sample};
+use rows::{Kind, LONGEST_LINE_BYTES, MOST_COLUMNS, Row, Rows, Separator, rows};
+use separator::commonest;
 
 const SAMPLE_ROWS: usize = 20_000;
 
 const LAYOUT_HINT: &str = "a column file has a word and its tag on each line, and JSON has \
     words with tags or text with spans; if the format was mistaken, name it with `--input-format`";
 
+/// A column format with conventions of its own.
+pub struct Dialect {
+    pub signature: fn(&str) -> bool,
+    /// `None` if its files differ in that.
+    pub separator: fn(&str) -> Option<Separator>,
+    /// Turns the rows of a text into those of a plain column file.
+    pub plain_rows: for<'a> fn(&'a str, Rows<'a>, &ReadOptions) -> Rows<'a>,
+}
+
 pub fn read(
     text: &str,
-    separator: Separator,
+    dialect: Option<&Dialect>,
     options: &ReadOptions,
     layer: Layer,
     problems: &mut Problems,
 ) -> Table {
-    let table = if lines_are_within_limit(text, problems) {
+    let mut table = None;
+    if lines_are_within_limits(text, problems) {
+        let separator = dialect.and_then(|dialect| (dialect.separator)(text));
+        let separator = separator.unwrap_or_else(|| Separator::of(text, options));
         let text = without_spaces_before_quotes(text, separator);
-        read_rows(&text, separator, options, layer, problems)
-    } else {
-        None
-    };
+        let mut rows = rows(&text, separator);
+        if let Some(dialect) = dialect {
+            rows = (dialect.plain_rows)(&text, rows, options);
+        }
+        table = read_rows(rows, separator, options, layer, problems);
+    }
     table.unwrap_or_default().finish(options, problems)
 }
 
-fn lines_are_within_limit(text: &str, problems: &mut Problems) -> bool {
+fn lines_are_within_limits(text: &str, problems: &mut Problems) -> bool {
+    // Counting lines is far quicker than reading up to the limit.
+    let filled = text.lines().filter(|line| !line.trim().is_empty());
+    if text.len() > MOST_WORDS && filled.take(MOST_WORDS + 1).count() > MOST_WORDS {
+        problems.grow(MOST_WORDS + 1, 0);
+        return false;
+    }
     let long = text.lines().position(|it| it.len() > LONGEST_LINE_BYTES);
     if let Some(index) = long {
         let what = format!(
@@ -65,13 +92,12 @@ fn without_spaces_before_quotes(text: &str, separator: Separator) -> Cow<'_, str
 }
 
 fn read_rows(
-    text: &str,
+    mut rows: Rows,
     separator: Separator,
     options: &ReadOptions,
     layer: Layer,
     problems: &mut Problems,
 ) -> Option<TableBuilder> {
-    let mut rows = rows(text, separator);
     let mut top: Vec<Row> = Vec::new();
     while top.len() < SAMPLE_ROWS
         && let Some(row) = rows.next()
@@ -89,7 +115,7 @@ fn read_rows(
 
     let words = || top.iter().filter(|row| row.kind == Kind::Word);
     let has = |row: &Row, test: fn(&str) -> bool| row.cells.iter().any(|cell| test(cell));
-    let tagged = words().filter(|row| row.cells.len() > 1 && has(row, is_tag));
+    let tagged = words().filter(|row| row.cells.len() > 1 && has(row, may_be_tag));
     let widths = commonest(tagged.map(|row| row.cells.len()))
         .or_else(|| commonest(words().map(|row| row.cells.len())));
     let mut width = widths.map_or(2, |(width, _)| width);
@@ -98,6 +124,7 @@ fn read_rows(
         problems.fault("bad-line", words().next()?.line, what, LAYOUT_HINT);
         return None;
     }
+    let written = commonest(words().map(|row| row.written)).map_or(0, |(written, _)| written);
     let tags_are_plain = words().any(|row| has(row, names_a_type));
     let is_spaced = separator == Separator::Spaces;
     let header = take_header(&mut top, width, is_spaced, options, problems);
@@ -114,10 +141,16 @@ fn read_rows(
 
     let layout = Sample::new(header.as_ref(), &top, width).layout(options, layer, problems)?;
     let words = top.iter().filter(|row| row.kind == Kind::Word);
+    let tags: Vec<&str> = words.map(|row| row.cell(layout.tag)).collect();
+    let empty = tags.iter().filter(|tag| tag.is_empty()).count();
     let mut reader = RowReader {
-        known_tags: words.map(|row| row.cell(layout.tag).to_owned()).collect(),
+        known_tags: tags.iter().map(|&tag| tag.to_owned()).collect(),
+        empty_is_outside: empty * 4 > tags.len()
+            && tags.iter().filter(|tag| may_be_tag(tag)).count() * 2 > tags.len() - empty
+            && !tags.iter().any(|tag| tag.eq_ignore_ascii_case("O")),
         layout,
         width,
+        most_cells: written.max(width),
         is_spaced,
         tags_are_plain,
         table: TableBuilder::default(),
@@ -137,6 +170,10 @@ fn read_rows(
 struct RowReader {
     layout: Layout,
     width: usize,
+    /// With any last columns that are mostly empty.
+    most_cells: usize,
+    /// Whether only entities have tags. Beside `O`, an empty cell is a tag that was forgotten.
+    empty_is_outside: bool,
     /// Then no cell is empty, so a row with too few has lost its alignment.
     is_spaced: bool,
     tags_are_plain: bool,
@@ -160,9 +197,13 @@ impl RowReader {
             Kind::Word | Kind::Remark => {
                 self.follow_ids(row, problems);
                 let (word, tag) = (row.cell(self.layout.word), row.cell(self.layout.tag));
+                problems.tried += 1;
                 match self.fault(row) {
-                    Some((what, hint)) => problems.fault("bad-line", row.line, what, hint),
-                    None => self.table.push(word, tag, row.line),
+                    Some((what, hint)) => {
+                        problems.bad_line("bad-line", row.line, what, hint);
+                        self.table.spoil();
+                    }
+                    None => self.table.push(word, tag, row.line, problems),
                 }
             }
         }
@@ -214,8 +255,11 @@ impl RowReader {
     fn fault(&self, row: &Row) -> Option<(String, &'static str)> {
         let (found, width) = (row.cells.len(), self.width);
         let (word, tag) = (row.cell(self.layout.word), row.cell(self.layout.tag));
-        let is_misaligned = found > width || (self.is_spaced && found < width);
-        if !is_misaligned && !word.is_empty() && !tag.is_empty() {
+        let is_outside =
+            self.empty_is_outside && tag.is_empty() && !may_be_tag(row.cell(found - 1));
+        let is_short = self.is_spaced && found + usize::from(is_outside) < width;
+        let is_misaligned = found > self.most_cells || is_short;
+        if !is_misaligned && !word.is_empty() && (is_outside || !tag.is_empty()) {
             return None;
         }
         let shown = quoted(if word.is_empty() { row.cell(0) } else { word });

@@ -1,10 +1,10 @@
-//! Tells a file's format from its content.
+//! Tells what parts the columns of a file whose format does not say.
 
 use std::collections::BTreeMap;
 
 use super::header::{MOST_TITLE_ROWS, names_words_and_tags};
 use super::rows::{Kind, Row, Separator, rows};
-use super::spelling::{is_tag, whole_number};
+use crate::corpus::read::spelling::{is_tag, may_be_tag, whole_number};
 use crate::corpus::{InputFormat, ReadOptions};
 
 const SAMPLE_BYTES: usize = 1 << 18;
@@ -12,12 +12,7 @@ const SAMPLE_BYTES: usize = 1 << 18;
 /// So many rows that all read as `word, tag` are not words that happen to end in commas.
 const CONVINCING_ROWS: usize = 5;
 
-pub enum Format {
-    Json,
-    Columns(Separator),
-}
-
-impl Format {
+impl Separator {
     pub fn of(text: &str, options: &ReadOptions) -> Self {
         let sample = &text[..text.floor_char_boundary(SAMPLE_BYTES)];
         let tabs = || Separator::Delimiter {
@@ -38,16 +33,14 @@ impl Format {
             fits.max_by_key(|(_, fit)| fit.rows)
                 .expect("there are marks")
         };
-        Self::Columns(match options.input_format {
-            InputFormat::Json => return Self::Json,
-            InputFormat::Auto if looks_like_json(sample) => return Self::Json,
+        match options.input_format {
             InputFormat::Conll => Separator::Spaces,
             InputFormat::Tsv => tabs(),
             InputFormat::Csv => with_header(&marks).unwrap_or_else(|| best_mark().0),
-            InputFormat::Auto => with_header(&marks)
+            InputFormat::Auto | InputFormat::Json => with_header(&marks)
                 .or_else(|| with_header(&[tabs()]))
                 .unwrap_or_else(|| without_header(sample, tabs(), best_mark())),
-        })
+        }
     }
 }
 
@@ -59,7 +52,9 @@ fn without_header(sample: &str, tabs: Separator, (mark, by_mark): (Separator, Fi
     let wins_a_tie = by_mark.rows >= CONVINCING_ROWS && by_tabs.rows == 0;
     if by_mark.rows > best || (by_mark.rows == best && wins_a_tie) {
         mark
-    } else if (by_tabs.rows > by_spaces.rows && by_tabs.width >= by_spaces.width)
+    } else if ((by_tabs.rows, by_tabs.even) > (by_spaces.rows, by_spaces.even)
+        && by_tabs.rows > 0
+        && by_tabs.width >= by_spaces.width)
         || (by_tabs.rows == best && best > 0 && is_quoted)
     {
         tabs
@@ -72,17 +67,22 @@ fn without_header(sample: &str, tabs: Separator, (mark, by_mark): (Separator, Fi
 struct Fit {
     width: usize,
     rows: usize,
+    /// How many rows have that width, with a tag or without.
+    even: usize,
 }
 
 fn fit(sample: &str, separator: Separator) -> Fit {
     let is_tagged = |row: &Row| {
         row.cells.iter().filter(|cell| !cell.is_empty()).count() > 1
-            && (row.cells.iter().any(|cell| is_tag(cell))
+            && (row.cells.iter().any(|cell| may_be_tag(cell))
                 || whole_number(row.cell(row.cells.len() - 1)).is_some())
     };
-    let tagged = rows(sample, separator).filter(|row| row.kind == Kind::Word && is_tagged(row));
-    let (width, rows) = commonest(tagged.map(|row| row.cells.len())).unwrap_or((0, 0));
-    Fit { width, rows }
+    let words = rows(sample, separator).filter(|row| row.kind == Kind::Word);
+    let widths: Vec<(usize, bool)> = words.map(|row| (row.written, is_tagged(&row))).collect();
+    let tagged = widths.iter().filter(|(_, is_tagged)| *is_tagged);
+    let (width, rows) = commonest(tagged.map(|(width, _)| *width)).unwrap_or((0, 0));
+    let even = widths.iter().filter(|(own, _)| *own == width).count();
+    Fit { width, rows, even }
 }
 
 /// The commonest width and its count. The first row is no guide, as it may be the damaged one.
@@ -116,25 +116,4 @@ fn quotes_between_tabs(text: &str) -> bool {
         }
     }
     is_shown
-}
-
-fn looks_like_json(sample: &str) -> bool {
-    // After a title, a code fence or a comment it is still JSON, and its reader gives the better error.
-    let is_preamble = |line: &&str| {
-        line.trim().is_empty() || ["```", "//", "# "].iter().any(|it| line.starts_with(it))
-    };
-    let is_record = |line: &str| line.starts_with("{\"") && line.trim_end().ends_with('}');
-    if sample.lines().take(MOST_TITLE_ROWS).any(is_record) {
-        return true;
-    }
-    let mut lines = sample.lines().skip_while(is_preamble).peekable();
-    let last_cell = lines.peek().and_then(|line| line.split_whitespace().last());
-    if last_cell.is_some_and(|cell| is_tag(cell) && !cell.contains(['"', ']', '}'])) {
-        return false;
-    }
-    let mut marks = lines.flat_map(str::chars).filter(|c| !c.is_whitespace());
-    matches!(
-        (marks.next(), marks.next()),
-        (Some('{'), Some('"' | '\'' | '}')) | (Some('['), Some('{' | '[' | '"' | '(' | ']'))
-    )
 }

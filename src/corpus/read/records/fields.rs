@@ -2,10 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use super::header::simplified;
+use crate::corpus::read::names::simplified;
 use crate::corpus::{Column, quoted};
-
-pub const TEXT_NAMES: &[&str] = &["text", "content", "sentence", "data"];
 
 pub const SHAPE_HINT: &str = "a record has `tokens` and `tags`, or `text` and `spans`; \
     `--word-column` and `--tag-column` name other keys";
@@ -33,6 +31,31 @@ pub fn named<'a>(
     let mut found: Vec<_> = fields.iter().filter_map(ranked).collect();
     found.sort_by_key(|&(rank, _)| rank);
     found.into_iter().map(|(_, field)| field)
+}
+
+/// A string, or a number as it was written.
+pub fn scalar(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(number) => Some(number.to_string()),
+        _ => None,
+    }
+}
+
+/// A field that is there and is not null.
+pub fn given<'a>(fields: &'a Fields, key: &str) -> Option<&'a Value> {
+    fields.get(key).filter(|value| !value.is_null())
+}
+
+/// The items of a list; none for anything else.
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// A word or a tag, as `noun` says.
+pub fn cell(value: &Value, noun: &str) -> Result<String, Refusal> {
+    scalar(value)
+        .ok_or_else(|| misshapen(format!("has {} for a {noun}", quoted(&value.to_string()))))
 }
 
 /// The value of one or more fields, unless they disagree.

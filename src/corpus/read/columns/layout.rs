@@ -2,16 +2,23 @@
 
 use std::collections::HashSet;
 
-use super::header::{DOCUMENT_NAMES, SENTENCE_NAMES, TAG_NAMES, WORD_NAMES, columns_named};
+use super::header::columns_named;
 use super::layers::{Layer, choose, tag_columns};
-use super::problems::Problems;
 use super::rows::{Kind, Row};
-use super::spelling::{is_tag, whole_number};
+use crate::corpus::read::names::{
+    DOCUMENT_NAMES, FEATURE_NAMES, SENTENCE_NAMES, TAG_NAMES, WORD_NAMES,
+};
+use crate::corpus::read::problems::Problems;
+use crate::corpus::read::spelling::{is_tag, whole_number};
 use crate::corpus::{Column, ReadOptions, counted, quoted};
 
 /// Over this many rows, words are several times as varied as parts of speech.
 const ROWS_TO_JUDGE_VARIETY: usize = 200;
 const VARIETY_RATIO: usize = 3;
+
+/// The commonest of the Penn Treebank's and of Universal Dependencies'.
+const PARTS_OF_SPEECH: &str = "NN NNS NNP NNPS VB VBD VBZ VBN VBG VBP DT IN JJ RB PRP CD CC \
+    NOUN PROPN VERB AUX ADP DET ADJ ADV PRON PUNCT";
 
 const TWO_TAGS_HINT: &str = "each line needs a word, then the gold and the predicted tag in the \
     last two columns; or give the gold and the predicted tags as two files";
@@ -200,23 +207,39 @@ impl<'a> Sample<'a> {
         }
     }
 
-    /// The first column that holds neither tags nor numbering.
+    /// The first column that holds no tags, numbering or parts of speech.
     fn word_column(&self, tag: usize, problems: &mut Problems) -> Option<usize> {
         let is_numbering = |column: usize| {
             self.cells(column)
                 .all(|cell| cell.is_empty() || is_id(cell))
         };
         let others = || (0..self.width).filter(|&column| column != tag);
+        let named_otherwise = [FEATURE_NAMES, SENTENCE_NAMES, DOCUMENT_NAMES]
+            .map(|it| self.named(it))
+            .concat();
+        let is_grammar = |column: usize| {
+            let is_part = |cell: &&str| PARTS_OF_SPEECH.split(' ').any(|it| it == *cell);
+            self.cells(column).filter(is_part).count() * 2 > self.rows.len()
+        };
         let is_text = |&column: &usize| {
-            !is_numbering(column) && (column == 0 || !self.cells(column).all(is_tag))
+            !named_otherwise.contains(&column)
+                && !is_numbering(column)
+                && !is_grammar(column)
+                && (column == 0 || !self.cells(column).all(is_tag))
         };
         let texts: Vec<usize> = others().filter(is_text).collect();
         let Some(&first) = texts.first() else {
             return others().next();
         };
         let variety = |column: usize| self.cells(column).collect::<HashSet<_>>().len();
-        let is_richer = |&&column: &&usize| variety(column) > VARIETY_RATIO * variety(first);
-        if self.rows.len() >= ROWS_TO_JUDGE_VARIETY
+        // Under a header of unknown names, the first column has no claim to be the words.
+        let ratio = if self.header.is_some() {
+            1
+        } else {
+            VARIETY_RATIO
+        };
+        let is_richer = |&&column: &&usize| variety(column) > ratio * variety(first);
+        if (self.header.is_some() || self.rows.len() >= ROWS_TO_JUDGE_VARIETY)
             && let Some(richer) = texts.iter().find(is_richer)
         {
             let what = format!("the words could be column {} or {}", first + 1, richer + 1);

@@ -1,8 +1,8 @@
 //! Chooses among a table's columns of tags.
 
-use super::problems::Problems;
 use super::rows::Row;
-use super::spelling::{is_tag, names_a_type};
+use crate::corpus::read::problems::Problems;
+use crate::corpus::read::spelling::{is_blank, is_tag, may_be_tag, names_a_type};
 
 /// Phrase types of the CoNLL-2000 and CoNLL-2003 chunk columns, English and German.
 const CHUNK_TYPES: [&str; 8] = ["NP", "VP", "PP", "ADVP", "ADJP", "NC", "VC", "PC"];
@@ -38,6 +38,17 @@ pub fn tag_columns(rows: &[&Row], width: usize) -> Vec<usize> {
         types.iter().filter(is_chunk).count() * 2 > types.len()
     };
     let mut columns: Vec<usize> = (0..width).filter(is_mostly_tags).collect();
+    if columns.is_empty() {
+        // Then the tags are spelt another way, or something else stands for `O`.
+        columns.extend((0..width).filter(|&column| {
+            let filled = || {
+                rows.iter()
+                    .map(|row| row.cell(column))
+                    .filter(|it| !is_blank(it))
+            };
+            filled().filter(|cell| may_be_tag(cell)).count() * 2 > filled().count()
+        }));
+    }
     // Words such as `O` and `e-mail` can fill the first column of a short file.
     if columns.len() == width && width > 1 {
         columns.remove(0);

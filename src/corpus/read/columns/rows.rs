@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::text::{BYTE_ORDER_MARK, LineCounter};
 use crate::corpus::Tag;
+use crate::corpus::read::text::{BYTE_ORDER_MARK, LineCounter};
 
 pub const DOCUMENT_MARKER: &str = "-DOCSTART-";
 
@@ -16,6 +16,13 @@ pub enum Separator {
     Spaces,
     /// One ASCII character. With `quoting`, cells may be quoted as in CSV.
     Delimiter { byte: u8, quoting: bool },
+}
+
+impl Separator {
+    pub const TABS: Self = Self::Delimiter {
+        byte: b'\t',
+        quoting: false,
+    };
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,6 +43,8 @@ pub struct Row<'a> {
     pub kind: Kind,
     /// The last is not empty.
     pub cells: Vec<Cow<'a, str>>,
+    /// How many cells it had with the empty ones at its end.
+    pub written: usize,
 }
 
 impl<'a> Row<'a> {
@@ -43,14 +52,25 @@ impl<'a> Row<'a> {
         // One cell past the limit is enough to refuse the row.
         let mut cells: Vec<_> = all.by_ref().take(MOST_COLUMNS).collect();
         cells.extend(all.find(|cell| !cell.is_empty()));
+        let written = cells.len();
         while cells.pop_if(|cell| cell.is_empty()).is_some() {}
         let kind = classify(text, &cells);
-        Self { line, kind, cells }
+        Self {
+            line,
+            kind,
+            cells,
+            written,
+        }
     }
 
-    fn bare(line: usize, kind: Kind) -> Self {
-        let cells = Vec::new();
-        Self { line, kind, cells }
+    pub fn bare(line: usize, kind: Kind) -> Self {
+        let (cells, written) = (Vec::new(), 0);
+        Self {
+            line,
+            kind,
+            cells,
+            written,
+        }
     }
 
     /// Empty past the row's end.
@@ -101,7 +121,9 @@ fn spaced(text: &str) -> impl Iterator<Item = &str> {
     text.split([' ', '\t']).filter(|cell| !cell.is_empty())
 }
 
-pub fn rows(text: &str, separator: Separator) -> Box<dyn Iterator<Item = Row<'_>> + '_> {
+pub type Rows<'a> = Box<dyn Iterator<Item = Row<'a>> + 'a>;
+
+pub fn rows(text: &str, separator: Separator) -> Rows<'_> {
     match separator {
         Separator::Spaces => Box::new(spaced_rows(text)),
         Separator::Delimiter { byte, quoting } => Box::new(delimited_rows(text, byte, quoting)),

@@ -1,0 +1,165 @@
+//! CoNLL-U: numbered words, lines for multiword tokens and empty nodes that are no words, and
+//! tags in MISC or in a column of their own.
+
+use std::borrow::Cow;
+
+use crate::corpus::read::columns::Dialect;
+use crate::corpus::read::columns::rows::{Kind, Row, Rows, Separator};
+use crate::corpus::read::names::{TAG_NAMES, is_named};
+use crate::corpus::read::spelling::{is_tag, names_a_type};
+use crate::corpus::{Column, ReadOptions};
+
+const COLUMNS: usize = 10;
+const MISC: usize = 9;
+
+pub const DIALECT: Dialect = Dialect {
+    signature: |sample| has_all_columns(sample) || has_a_range(sample),
+    separator: |text| has_all_columns(text).then_some(Separator::TABS),
+    plain_rows,
+};
+
+fn word_lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines()
+        .filter(|line| line.starts_with(|c: char| c.is_ascii_digit()))
+}
+
+fn id(line: &str) -> &str {
+    line.split(['\t', ' ']).next().unwrap_or_default()
+}
+
+/// The first and last word of a multiword token such as `3-4`.
+fn range(id: &str) -> Option<(usize, usize)> {
+    let (first, last) = id.split_once('-')?;
+    Some((first.parse().ok()?, last.parse().ok()?)).filter(|(first, last)| first < last)
+}
+
+fn has_all_columns(text: &str) -> bool {
+    let first = text
+        .lines()
+        .find(|line| !line.trim().is_empty() && !line.starts_with('#'));
+    first.is_some_and(|line| {
+        let cells: Vec<&str> = line.split('\t').take(COLUMNS).collect();
+        let has_head = || cells[6] == "_" || cells[6].parse::<usize>().is_ok();
+        cells.len() == COLUMNS && (cells[0] == "1" || range(cells[0]).is_some()) && has_head()
+    })
+}
+
+/// Files with only some of the columns show themselves by a range that its words follow.
+fn has_a_range(sample: &str) -> bool {
+    let ids: Vec<&str> = word_lines(sample).map(id).collect();
+    let is_numbered = ids.len() * 2
+        > sample
+            .lines()
+            .filter(|it| !it.trim().is_empty() && !it.starts_with('#'))
+            .count();
+    let opens = |ids: &[&str]| {
+        range(ids[0]).is_some_and(|(first, _)| {
+            ids[1].parse() == Ok(first) && ids[2].parse() == Ok(first + 1)
+        })
+    };
+    is_numbered && ids.windows(3).any(opens)
+}
+
+/// The key in MISC that holds tags, as `name` does in `SpaceAfter=No|name=B-PER`. It is empty
+/// where the tag stands alone among the attributes.
+fn tag_key(text: &str, options: &ReadOptions) -> Option<String> {
+    let names = [TAG_NAMES, &["name", "namedentity", ""]].concat();
+    // A number is a column, and says nothing of the key.
+    let chosen = options
+        .tag_column
+        .clone()
+        .filter(|it| matches!(it, Column::Name(_)));
+    let miscs = word_lines(text).filter_map(|line| line.trim_end().split('\t').nth(MISC));
+    let mut attributes = miscs
+        .filter(|misc| !is_tag(misc) || misc.contains('='))
+        .flat_map(attributes);
+    let found = attributes.find(|(key, value)| is_named(key, &chosen, &names) && is_tag(value));
+    found.map(|(key, _)| key.to_owned())
+}
+
+fn attributes(misc: &str) -> impl Iterator<Item = (&str, &str)> {
+    misc.split('|')
+        .map(|it| it.split_once('=').unwrap_or(("", it)))
+}
+
+fn plain_rows<'a>(text: &'a str, rows: Rows<'a>, options: &ReadOptions) -> Rows<'a> {
+    let key = tag_key(text, options);
+    // `--tag-column` may name the key, so the columns get a header that has that name.
+    let header = key.as_ref().map(|key| {
+        let mut row = Row::bare(0, Kind::Word);
+        let tag_name = if matches!(options.tag_column, Some(Column::Name(_))) {
+            key
+        } else {
+            "ner"
+        };
+        let names = "id form lemma upos xpos feats head deprel deps"
+            .split(' ')
+            .chain([tag_name]);
+        row.cells = names.map(|name| Cow::Owned(name.to_owned())).collect();
+        row
+    });
+    let mut token: Option<Token> = None;
+    let words = rows.filter_map(move |mut row| {
+        if row.kind != Kind::Word {
+            return Some(row);
+        }
+        if let (Some(key), Some(misc)) = (&key, row.cells.get_mut(MISC)) {
+            // Many treebanks mark only the words of entities.
+            let tag = attributes(misc).find(|&(own, value)| own == key && value != "_");
+            *misc = tag.map_or("O", |(_, tag)| tag).to_owned().into();
+        }
+        if let Some((first, last)) = range(row.cell(0)) {
+            token = Token::with_tag(&row, first, last);
+            return None;
+        }
+        let is_empty_node = row
+            .cell(0)
+            .split_once('.')
+            .is_some_and(|(a, b)| [a, b].iter().all(|it| it.parse::<usize>().is_ok()));
+        if is_empty_node {
+            return None;
+        }
+        token.take_if(|token| token.hand_down(&mut row));
+        Some(row)
+    });
+    Box::new(header.into_iter().chain(words))
+}
+
+/// A multiword token that is tagged as part of an entity, which its words may not repeat.
+struct Token {
+    first: usize,
+    last: usize,
+    column: usize,
+    tag: String,
+}
+
+impl Token {
+    fn with_tag(row: &Row, first: usize, last: usize) -> Option<Self> {
+        let column = row
+            .cells
+            .iter()
+            .rposition(|cell| names_a_type(cell))
+            .filter(|&it| it > 1)?;
+        let tag = row.cell(column).to_owned();
+        Some(Self {
+            first,
+            last,
+            column,
+            tag,
+        })
+    }
+
+    /// Tags a word that has no tag of its own. Returns whether it was the last.
+    fn hand_down(&self, word: &mut Row) -> bool {
+        let number = word.cell(0).parse().unwrap_or(self.last);
+        if let Some(cell) = word.cells.get_mut(self.column).filter(|cell| *cell == "_") {
+            let prefix = match &self.tag[..1] {
+                "B" | "S" | "U" if number == self.first => "B",
+                "E" | "L" | "S" | "U" if number == self.last => "E",
+                _ => "I",
+            };
+            *cell = format!("{prefix}{}", &self.tag[1..]).into();
+        }
+        number >= self.last
+    }
+}

@@ -1,0 +1,138 @@
+//! Label Studio's exports: the full JSON, with a record a task, and JSON-MIN and CSV, with a
+//! record for each annotation.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use crate::corpus::quoted;
+use crate::corpus::read::names::TEXT_NAMES;
+use crate::corpus::read::records::fields::{Fields, Refusal, given, list, misshapen, named};
+use crate::corpus::read::records::{Example, Reading, RecordFormat, usual};
+use crate::corpus::read::spans::{Passage, Status};
+
+const LINK_STARTS: [&str; 7] = [
+    "/data/",
+    "upload/",
+    "http://",
+    "https://",
+    "s3://",
+    "gs://",
+    "azure-blob://",
+];
+
+pub const FULL: RecordFormat = RecordFormat {
+    signature: |fields| {
+        fields.get("data").is_some_and(Value::is_object)
+            && !fields.contains_key("text")
+            && !fields.contains_key("tokens")
+    },
+    read: read_task,
+    status: |_| Some(Status::Annotated),
+    ..usual::FORMAT
+};
+
+pub const FLAT: RecordFormat = RecordFormat {
+    signature: |fields| fields.contains_key("annotation_id") && fields.contains_key("annotator"),
+    read: read_annotation,
+    // An annotation with no entities has no list of them.
+    status: |_| Some(Status::Annotated),
+    annotation: |fields| given(fields, "id").zip(given(fields, "annotation_id")),
+    ..usual::FORMAT
+};
+
+/// Versions before 1.0 say `skipped`.
+fn is_cancelled(annotation: &Fields) -> bool {
+    let is_set = |key| {
+        annotation
+            .get(key)
+            .is_some_and(|it| *it == true || *it == "True")
+    };
+    is_set("was_cancelled") || is_set("skipped")
+}
+
+fn no_annotation() -> Example<'static> {
+    Example::LeftOut("has no annotation".to_owned())
+}
+
+fn read_annotation<'a>(fields: &'a Fields, reading: &mut Reading) -> Result<Example<'a>, Refusal> {
+    if given(fields, "annotation_id").is_none_or(|id| id == "") || is_cancelled(fields) {
+        return Ok(no_annotation());
+    }
+    match usual::read(fields, reading)? {
+        Example::Spans(passages) => unless_a_link(passages),
+        other => Ok(other),
+    }
+}
+
+fn read_task<'a>(task: &'a Fields, reading: &mut Reading) -> Result<Example<'a>, Refusal> {
+    let (chosen, line) = (&reading.options.word_column, reading.line);
+    let data = task["data"].as_object().expect("the signature has checked");
+    let strings: Vec<&str> = data.values().filter_map(Value::as_str).collect();
+    let text = match named(data, chosen, TEXT_NAMES).find_map(|(_, it)| it.as_str()) {
+        Some(text) => text,
+        None if chosen.is_none() && strings.len() == 1 => strings[0],
+        None => return Err(misshapen("has no `text` in its `data`")),
+    };
+    let all = task.get("annotations").or(task.get("completions"));
+    let annotations: Vec<&Value> = (all.into_iter().flat_map(list))
+        .filter(|annotation| !annotation.as_object().is_some_and(is_cancelled))
+        .collect();
+    let truth = annotations.iter().find(|it| it["ground_truth"] == true);
+    let Some(annotation) = truth.or(annotations.first()) else {
+        return Ok(no_annotation());
+    };
+    if truth.is_none() && annotations.len() > 1 {
+        let what = format!("has {} annotations; the first was read", annotations.len());
+        reading.problems.warn("several-annotations", line, what);
+    }
+    let Some(results) = annotation["result"].as_array() else {
+        return Err(misshapen("has an annotation with no `result`"));
+    };
+    // The other results are relations, choices and notes.
+    let values = results.iter().map(|result| &result["value"]);
+    let (spans, others): (Vec<&Value>, Vec<&Value>) =
+        values.partition(|it| it.get("labels").is_some());
+    let starts: HashSet<&Value> = spans.iter().map(|span| &span["start"]).collect();
+    for start in others.iter().filter_map(|other| other.get("start")) {
+        if start.is_string() {
+            let what = "has a region in HTML or a dialogue, not in plain text".to_owned();
+            return Err((
+                "bad-span",
+                what,
+                "label the text with Label Studio's `Text` and `Labels` tags",
+            ));
+        }
+        if !starts.contains(start) {
+            let what = format!(
+                "the region at {} has no `labels`; left out",
+                quoted(&start.to_string())
+            );
+            reading.problems.warn("skipped-span", line, what);
+        }
+    }
+    unless_a_link(vec![Passage::of_text(text, reading.spans(spans)?, line)])
+}
+
+/// With `valueType="url"`, a task holds only the address of its text.
+fn unless_a_link(passages: Vec<Passage>) -> Result<Example<'static>, Refusal> {
+    for passage in &passages {
+        let text = passage.text.as_deref().unwrap_or_default();
+        let is_link = LINK_STARTS.iter().any(|start| text.starts_with(start))
+            && !text.contains(char::is_whitespace);
+        let mut quotes = passage
+            .spans
+            .iter()
+            .filter_map(|span| span.quote.as_deref());
+        if is_link && !quotes.any(|quote| text.contains(quote)) {
+            let what = format!(
+                "its text, {}, is the path of a file that is not in the export",
+                quoted(text)
+            );
+            let hint = "replace each path with the contents of its file, or import the texts \
+                into Label Studio with `valueType=\"text\"`";
+            return Err(("bad-record", what, hint));
+        }
+    }
+    Ok(Example::Spans(passages))
+}

@@ -1,0 +1,126 @@
+//! The formats that are known by a signature, and the order in which they are tried.
+//!
+//! A new format is one file here, and one entry in this file.
+
+pub mod brat;
+mod cluener;
+mod conllu;
+mod dataturks;
+mod dygie;
+mod gliner;
+mod hipe;
+mod label_studio;
+pub mod pandas;
+mod parquet;
+mod prodigy;
+mod pubtator;
+mod python_literal;
+mod record_table;
+mod unread;
+mod webanno;
+pub mod word_lists;
+
+use std::path::Path;
+
+use bytes::Bytes;
+
+use super::Contents;
+use super::columns::{self, Dialect, Layer};
+use super::problems::Problems;
+use super::records::fields::Fields;
+use super::records::{RecordFormat, json, usual};
+use super::text::{decode, read_bytes, with_line_feeds};
+use crate::corpus::{InputFormat, ReadOptions};
+use crate::error::Result;
+
+/// A signature is judged from so much of a file.
+const SAMPLE_BYTES: usize = 1 << 18;
+
+const DIALECTS: [&Dialect; 2] = [&conllu::DIALECT, &hipe::DIALECT];
+
+const RECORD_FORMATS: [&RecordFormat; 8] = [
+    &prodigy::FORMAT,
+    &label_studio::FULL,
+    &label_studio::FLAT,
+    &gliner::FORMAT,
+    &dygie::FORMAT,
+    &cluener::FORMAT,
+    &dataturks::FORMAT,
+    &unread::RECORDS,
+];
+
+pub fn record_format(fields: &Fields) -> &'static RecordFormat {
+    let known = RECORD_FORMATS.into_iter().find(|it| (it.signature)(fields));
+    known.unwrap_or(&usual::FORMAT)
+}
+
+/// A file in memory.
+pub enum Input {
+    Text(String),
+    Parquet(Bytes),
+    Brat(Vec<brat::Pair>),
+}
+
+impl Input {
+    pub fn load(
+        path: &Path,
+        most_bytes: usize,
+        options: &ReadOptions,
+        problems: &mut Problems,
+    ) -> Result<Self> {
+        if options.input_format == InputFormat::Auto
+            && let Some(annotations) = brat::annotations_of(path)
+        {
+            let pair = brat::Pair::load(&annotations, most_bytes, options.encoding, problems)?;
+            return Ok(Self::Brat(vec![pair]));
+        }
+        let bytes = read_bytes(path, most_bytes)?;
+        if parquet::signature(&bytes) {
+            return Ok(Self::Parquet(bytes.into()));
+        }
+        if let Some((name, hint)) = unread::file(path, &bytes) {
+            problems.fault(
+                "unread-format",
+                None,
+                format!("is {name}, which is not read"),
+                hint,
+            );
+            return Ok(Self::Text(String::new()));
+        }
+        let text = decode(&bytes, options.encoding, problems);
+        drop(bytes);
+        Ok(Self::Text(with_line_feeds(&text)))
+    }
+
+    /// In bytes.
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Text(text) => text.len(),
+            Self::Parquet(bytes) => bytes.len(),
+            Self::Brat(pairs) => pairs.iter().map(brat::Pair::len).sum(),
+        }
+    }
+
+    pub fn read(&self, options: &ReadOptions, layer: Layer, problems: &mut Problems) -> Contents {
+        let text = match self {
+            Self::Text(text) => text,
+            Self::Parquet(bytes) => return parquet::read(bytes, options, layer, problems),
+            Self::Brat(pairs) => return brat::read(pairs, options, layer, problems),
+        };
+        let sample = &text[..text.floor_char_boundary(SAMPLE_BYTES)];
+        let format = options.input_format;
+        let is_auto = format == InputFormat::Auto;
+        if format == InputFormat::Json || (is_auto && json::signature(sample)) {
+            json::read(text, options, layer, problems)
+        } else if webanno::signature(sample) {
+            webanno::read(text, options, layer, problems)
+        } else if is_auto && pubtator::signature(sample) {
+            pubtator::read(text, options, layer, problems)
+        } else if let Some(table) = record_table::Header::find(sample, options) {
+            table.read(text, options, layer, problems)
+        } else {
+            let dialect = DIALECTS.into_iter().find(|it| (it.signature)(sample));
+            Contents::Words(columns::read(text, dialect, options, layer, problems))
+        }
+    }
+}

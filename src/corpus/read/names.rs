@@ -1,0 +1,95 @@
+//! The usual names of columns and of JSON keys.
+
+use crate::corpus::Column;
+
+// Each list is in order of preference, and spelt as `simplified` leaves a name.
+pub const WORD_NAMES: &[&str] = &["word", "words", "token", "tokens", "form", "text", "term"];
+pub const TAG_NAMES: &[&str] = &[
+    "necoarselit",
+    "nertags",
+    "nertag",
+    "nerlabels",
+    "nerlabel",
+    "ner",
+    "netag",
+    "ne",
+    "tags",
+    "tag",
+    "labels",
+    "label",
+    "entity",
+    "entitytag",
+    "biotag",
+    "biotags",
+    "bio",
+    "iobtag",
+    "iob",
+    "iob2",
+    "wordlabels",
+];
+pub const TEXT_NAMES: &[&str] = &[
+    "text",
+    "content",
+    "sentence",
+    "data",
+    "fulltext",
+    "sourcetext",
+];
+/// Columns that tell something about a word, and are not the word.
+pub const FEATURE_NAMES: &[&str] = &[
+    "id",
+    "pos",
+    "postag",
+    "postags",
+    "upos",
+    "xpos",
+    "partofspeech",
+    "chunk",
+    "chunktag",
+    "deprel",
+    "feats",
+    "lang",
+    "language",
+    "shape",
+    "split",
+    "source",
+    "annotator",
+];
+pub const SENTENCE_NAMES: &[&str] = &[
+    "sentenceid",
+    "sentid",
+    "sentenceidx",
+    "sentenceindex",
+    "sentencenumber",
+    "sentencenum",
+    "sentenceno",
+    "sentence",
+    "sent",
+    "utteranceid",
+];
+pub const DOCUMENT_NAMES: &[&str] = &[
+    "documentid",
+    "docid",
+    "docidx",
+    "documentnumber",
+    "document",
+    "doc",
+    "articleid",
+    "filename",
+    "file",
+];
+
+/// `Sentence #` and `sentence` are one name, as are `ner_tags` and `NER tags`.
+pub fn simplified(name: &str) -> String {
+    let kept = name.chars().filter(|c| c.is_alphanumeric());
+    kept.flat_map(char::to_lowercase).collect()
+}
+
+/// Whether `name` is the one that the user chose, or else one of the `usual` names.
+pub fn is_named(name: &str, chosen: &Option<Column>, usual: &[&str]) -> bool {
+    let name = simplified(name);
+    match chosen {
+        Some(chosen) => simplified(&chosen.to_string()) == name,
+        None => usual.contains(&name.as_str()),
+    }
+}

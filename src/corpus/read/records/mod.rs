@@ -1,0 +1,326 @@
+//! The one reader of records, whether they come from JSON, CSV or Parquet.
+
+pub mod fields;
+pub mod json;
+pub mod usual;
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::Contents;
+use super::columns::Layer;
+use super::columns::rows::is_document_marker;
+use super::formats::{record_format, word_lists};
+use super::names::{DOCUMENT_NAMES, SENTENCE_NAMES};
+use super::problems::Problems;
+use super::spans::{self, Counting, Passage, Status, WrittenSpan};
+use super::table::TableBuilder;
+use crate::corpus::{ReadOptions, counted, quoted};
+use fields::{Fields, Refusal, cell, list, misshapen, named};
+
+/// A tool's layout of a record, and its conventions.
+pub struct RecordFormat {
+    pub signature: fn(&Fields) -> bool,
+    pub read: for<'a> fn(&'a Fields, &mut Reading) -> Result<Example<'a>, Refusal>,
+    /// `None` leaves it to the shape: characters for a text, and words for words.
+    pub counting: Option<Counting>,
+    /// What the record says of its own annotation, if anything.
+    pub status: fn(&Fields) -> Option<Status>,
+    /// For a tool that writes a record for each annotation: its task, and who or what made it.
+    pub annotation: fn(&Fields) -> Option<(&Value, &Value)>,
+}
+
+/// What a record holds.
+pub enum Example<'a> {
+    /// A list of words and one of tags; or, for a document, lists of such lists.
+    Tagged(&'a Value, &'a Value),
+    /// The same, for one sentence whose lists the record does not hold as such.
+    Sentence(Vec<String>, Vec<String>),
+    /// One text, or the sentences of one document.
+    Spans(Vec<Passage>),
+    /// With the reason.
+    LeftOut(String),
+}
+
+/// What a format needs to read a record.
+pub struct Reading<'a> {
+    pub options: &'a ReadOptions,
+    pub layer: Layer,
+    pub line: usize,
+    pub problems: &'a mut Problems,
+}
+
+impl Reading<'_> {
+    /// Spans in any of the usual spellings.
+    pub fn spans<'v>(
+        &mut self,
+        values: impl IntoIterator<Item = &'v Value>,
+    ) -> Result<Vec<WrittenSpan>, Refusal> {
+        let mut spans = Vec::new();
+        for value in values {
+            let Some(own) = WrittenSpan::from_json(value) else {
+                let what = format!("{} is not a span", quoted(&value.to_string()));
+                let hint = "a span is `[start, end, type]`, or has `start`, `end` and `label`";
+                return Err(("bad-span", what, hint));
+            };
+            if let Some(answer @ ("reject" | "ignore")) = value["answer"].as_str() {
+                let what = format!("a span's answer is `{answer}`; left out");
+                self.problems.warn("skipped-span", self.line, what);
+            } else {
+                spans.extend(own);
+            }
+        }
+        Ok(spans)
+    }
+
+    pub fn text(&self, text: &str, spans: Vec<WrittenSpan>) -> Example<'static> {
+        Example::Spans(vec![Passage::of_text(text, spans, self.line)])
+    }
+
+    pub fn words(&self, words: &Value, spans: Vec<WrittenSpan>) -> Result<Passage, Refusal> {
+        let words = list(words).iter().map(|word| cell(word, "word"));
+        Ok(Passage::of_words(
+            words.collect::<Result<_, _>>()?,
+            spans,
+            self.line,
+        ))
+    }
+}
+
+pub struct RecordReader<'a> {
+    options: &'a ReadOptions,
+    layer: Layer,
+    table: TableBuilder,
+    passages: Vec<Passage>,
+    document_id: Option<Value>,
+    sentence_id: Option<Value>,
+    /// The first annotation of each task and text.
+    annotations: HashMap<(Value, Option<String>), Value>,
+}
+
+impl<'a> RecordReader<'a> {
+    pub fn new(options: &'a ReadOptions, layer: Layer) -> Self {
+        Self {
+            options,
+            layer,
+            table: TableBuilder::default(),
+            passages: Vec::new(),
+            document_id: None,
+            sentence_id: None,
+            annotations: HashMap::new(),
+        }
+    }
+
+    /// Returns whether reading should go on.
+    pub fn add(&mut self, record: &Value, line: usize, problems: &mut Problems) -> bool {
+        problems.tried += 1;
+        let (options, layer) = (self.options, self.layer);
+        let reading = &mut Reading {
+            options,
+            layer,
+            line,
+            problems,
+        };
+        if let Err((code, what, hint)) = self.add_record(record, reading) {
+            if code == "unread-format" {
+                problems.fault_once(code, line, what, hint);
+            } else {
+                problems.bad_line(code, line, what, hint);
+            }
+        }
+        !problems.is_full()
+    }
+
+    pub fn finish(self, problems: &mut Problems) -> Contents {
+        problems.record = None;
+        let Some(first) = self.passages.first() else {
+            // Bad tags are counted by the word, so what was tried must be too.
+            if problems.faults.is_empty() {
+                problems.tried = problems.tried.max(self.table.word_count());
+            }
+            return Contents::Words(self.table.finish(self.options, problems));
+        };
+        if !self.table.is_empty() {
+            let what = "is text with spans, among words with tags";
+            problems.fault("bad-record", first.line, what, "keep to one form");
+        }
+        spans::finish(self.passages, self.options, self.layer, problems)
+    }
+
+    fn add_record(&mut self, record: &Value, reading: &mut Reading) -> Result<(), Refusal> {
+        match (record, list(record)) {
+            (Value::Object(_), _) if word_lists::is_a_row(record, self.options) => {
+                self.add_word(record, reading)
+            }
+            (Value::Object(fields), _) => self.add_object(fields, reading),
+            (_, [Value::String(text), Value::Object(fields)]) => {
+                let passage = usual::read_text(text, fields, reading)?;
+                self.passages.push(passage.admit(reading.problems));
+                Ok(())
+            }
+            (Value::Null, _) => {
+                reading
+                    .problems
+                    .warn("skipped-record", reading.line, "is null; left out");
+                Ok(())
+            }
+            (_, words @ [first, ..]) if word_lists::word_and_tag(first, self.options).is_some() => {
+                self.table.end_sentence();
+                words
+                    .iter()
+                    .try_for_each(|word| self.add_word(word, reading))
+            }
+            _ => Err(misshapen("is neither an object nor `[text, {…}]`")),
+        }
+    }
+
+    fn add_object(&mut self, fields: &Fields, reading: &mut Reading) -> Result<(), Refusal> {
+        let format = record_format(fields);
+        // `predict` passes a record's fields through, whichever tool they came from.
+        let is_ours = self.layer == Layer::Predicted && usual::has_predictions(fields);
+        let read = if is_ours && !fields.contains_key("answer") {
+            usual::read
+        } else {
+            format.read
+        };
+        let example = read(fields, reading)?;
+        let has_tags = matches!(example, Example::Tagged(..) | Example::Sentence(..));
+        if has_tags && matches!(self.layer, Layer::NextToLast | Layer::Last) {
+            let hint = "give gold and predicted as two files";
+            return Err(("bad-record", "holds one set of tags".to_owned(), hint));
+        }
+        match example {
+            Example::LeftOut(why) => {
+                reading
+                    .problems
+                    .warn("skipped-record", reading.line, format!("{why}; left out"));
+            }
+            Example::Tagged(words, tags) => {
+                self.follow_document(fields);
+                self.add_lists(list(words), list(tags), reading)?;
+            }
+            Example::Sentence(words, tags) => {
+                self.follow_document(fields);
+                self.add_sentence(&words, &tags, reading)?;
+            }
+            Example::Spans(passages) => {
+                let mut is_new_document = self.follow_document(fields);
+                for mut passage in passages {
+                    if self.repeats_a_task((format.annotation)(fields), &passage) {
+                        let what = "is another annotation of an earlier task; the first was read";
+                        reading
+                            .problems
+                            .warn("several-annotations", reading.line, what);
+                        continue;
+                    }
+                    if !passage.counting.is_exact {
+                        passage.counting = format.counting.unwrap_or(passage.counting);
+                    }
+                    passage.status = (format.status)(fields).unwrap_or(passage.status);
+                    passage.starts_document |= std::mem::take(&mut is_new_document);
+                    self.passages.push(passage.admit(reading.problems));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn repeats_a_task(&mut self, annotation: Option<(&Value, &Value)>, passage: &Passage) -> bool {
+        annotation.is_some_and(|(task, own)| {
+            let first = self.annotations.entry((task.clone(), passage.text.clone()));
+            first.or_insert_with(|| own.clone()) != own
+        })
+    }
+
+    /// Returns whether the record starts a document.
+    fn follow_document(&mut self, fields: &Fields) -> bool {
+        let id = named(fields, &self.options.document_column, DOCUMENT_NAMES).next();
+        let new = id.filter(|(_, id)| self.document_id.as_ref() != Some(id));
+        if let Some((_, id)) = new {
+            self.document_id = Some(id.clone());
+            self.table.end_document();
+        }
+        new.is_some()
+    }
+
+    /// A word with its tag, and perhaps with the ids of its sentence and document.
+    fn add_word(&mut self, record: &Value, reading: &mut Reading) -> Result<(), Refusal> {
+        if let Value::Object(fields) = record {
+            self.follow_document(fields);
+            let id = named(fields, &self.options.sentence_column, SENTENCE_NAMES).next();
+            if let Some((_, id)) =
+                id.filter(|(_, id)| !id.is_null() && self.sentence_id.as_ref() != Some(id))
+            {
+                self.sentence_id = Some(id.clone());
+                self.table.end_sentence();
+            }
+        }
+        let Some((word, tag)) = word_lists::word_and_tag(record, self.options) else {
+            self.table.spoil();
+            return Err(misshapen(format!(
+                "{} is not a word with a tag",
+                quoted(&record.to_string())
+            )));
+        };
+        self.push(&word, &tag, reading);
+        Ok(())
+    }
+
+    /// One sentence, or a document as a list of them.
+    fn add_lists(
+        &mut self,
+        words: &[Value],
+        tags: &[Value],
+        reading: &mut Reading,
+    ) -> Result<(), Refusal> {
+        if !words.is_empty() && words.iter().all(Value::is_array) && words.len() == tags.len() {
+            self.table.end_document();
+            let mut sentences = words.iter().zip(tags);
+            return sentences
+                .try_for_each(|(words, tags)| self.add_lists(list(words), list(tags), reading));
+        }
+        let cells = |values: &[Value], noun| {
+            values
+                .iter()
+                .map(|it| cell(it, noun))
+                .collect::<Result<Vec<_>, _>>()
+        };
+        self.add_sentence(&cells(words, "word")?, &cells(tags, "tag")?, reading)
+    }
+
+    fn add_sentence(
+        &mut self,
+        words: &[String],
+        tags: &[String],
+        reading: &mut Reading,
+    ) -> Result<(), Refusal> {
+        if words.len() != tags.len() {
+            let (words, tags) = (counted(words.len(), "word"), counted(tags.len(), "tag"));
+            return Err((
+                "bad-record",
+                format!("has {words} but {tags}"),
+                "give each word one tag",
+            ));
+        }
+        if words.is_empty() {
+            reading
+                .problems
+                .warn("skipped-record", reading.line, "has no words; left out");
+        }
+        self.table.end_sentence();
+        for (word, tag) in words.iter().zip(tags) {
+            self.push(word, tag, reading);
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, word: &str, tag: &str, reading: &mut Reading) {
+        if is_document_marker(word) {
+            self.table.end_document();
+        } else {
+            self.table
+                .push(word, tag.trim_matches(' '), reading.line, reading.problems);
+        }
+    }
+}
