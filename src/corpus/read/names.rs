@@ -38,6 +38,8 @@ pub const TEXT_NAMES: &[&str] = &[
 /// Columns that tell something about a word, and are not the word.
 pub const FEATURE_NAMES: &[&str] = &[
     "id",
+    "lemma",
+    "stem",
     "pos",
     "postag",
     "postags",

@@ -12,7 +12,7 @@ const UNNAMED_TYPE: &str = "ENTITY";
 const PREFIXES: &str = "BIESLUMW";
 
 /// What programs write for a value that they do not have.
-const MISSING_VALUES: [&str; 6] = ["nan", "NaN", "None", "null", "NULL", "<NA>"];
+pub const MISSING_VALUES: [&str; 6] = ["nan", "NaN", "None", "null", "NULL", "<NA>"];
 
 const TAG_HINT: &str = "a tag is `O`, or one of `B-`, `I-`, `E-`, `S-`, `L-` and `U-` before a \
     type, as in `B-PER`; if the tags are elsewhere, name their place with `--tag-column`";
@@ -324,6 +324,7 @@ impl<'a> Spelling<'a> {
         }
         if MISSING_VALUES.contains(&type_name)
             || !type_name.contains(char::is_alphanumeric)
+            || type_name.starts_with('-')
             || type_name.ends_with([',', ';', '"', '\''])
         {
             return Err((format!("{shown} has no proper type"), TAG_HINT));

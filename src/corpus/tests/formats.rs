@@ -45,6 +45,8 @@ fn conllu_has_its_tags_in_misc_or_in_a_column() {
         ("3", "va", "_\tO"),
     ]);
     assert_eq!(outline(&parse(&on_the_token)), "De/B-ORG el/I-ORG va");
+    let few_columns = "1 Ana B-PER\n2 va O\n2.1 va O\n3 ya O\n";
+    assert_eq!(outline(&parse(few_columns)), "Ana/B-PER va ya");
     let own_key = conllu(&[("1", "Ana", "Gold=B-PER"), ("2", "va", "_")]);
     assert!(refusal("", &own_key).contains("--tag-column"));
     assert_eq!(
@@ -58,7 +60,13 @@ fn hipe_marks_documents_in_comments_and_sentences_in_misc() {
     let text = "TOKEN\tNE-COARSE-LIT\tNE-FINE-LIT\tMISC\n# hipe2022:document_id = a\n\
         Lima\tB-loc\tB-loc.town\tEndOfLine|EndOfSentence\n#\tO\tO\t_\n\n\
         # document_id = b\nRain\tO\tO\t_\n";
-    assert_eq!(outline(&parse(text)), "Lima/B-loc | # || Rain");
+    for text in [
+        text.to_owned(),
+        text.replace('\t', ","),
+        text.replace("NE-COARSE-LIT", "ne_coarse_lit"),
+    ] {
+        assert_eq!(outline(&parse(&text)), "Lima/B-loc | # || Rain", "{text}");
+    }
 }
 
 #[test]

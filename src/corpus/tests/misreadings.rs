@@ -93,6 +93,7 @@ fn a_span_is_never_added_or_lost_in_silence() {
 fn parts_of_speech_are_not_words() {
     for text in [
         "sentence_id,pos,lexeme,tag\n1,N,Mira,B-PER\n1,V,left,O\n",
+        "lemma,surface,tag\nmira,Mira,B-PER\nleave,left,O\n",
         "NNP Mira B-PER\nVBD left O\n",
     ] {
         assert_eq!(outline(&parse(text)), "Mira/B-PER left");

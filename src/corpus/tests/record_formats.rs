@@ -31,6 +31,7 @@ fn each_tool_is_read_by_its_own_conventions() {
             {"text": "left", "ner": "O"}, {"text": "Lima", "ner": "S-LOC"}]]"#,
         r#"[["Mira", "B-PER"], ["Okafor", "I-PER"], ["left", "O"], ["Lima", "B-LOC"]]"#,
         r#"{"text": TEXT, "tags": TAGS}"#,
+        r#"{"text": TEXT, "annotations": {"entities": [[0, 11, "PER"], [17, 21, "LOC"]]}}"#,
     ] {
         let text = record
             .replace("WORDS", r#"["Mira", "Okafor", "left", "Lima"]"#)

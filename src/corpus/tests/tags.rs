@@ -37,6 +37,19 @@ fn every_spelling_gives_the_same_entities() {
 }
 
 #[test]
+fn a_spelling_does_not_hide_its_column() {
+    assert_eq!(
+        outline(&parse("Mira NNP B-NP PER-B\nleft VBD B-VP O\n")),
+        "Mira/B-PER left"
+    );
+    let spaced = "Port\tB-Home Town\nVell\tI-Home Town\nwon\tO\n";
+    assert_eq!(
+        outline(&parse(spaced)),
+        "Port/B-Home_Town Vell/I-Home_Town won"
+    );
+}
+
+#[test]
 fn unusual_types_stay_types() {
     for (first, last, expected) in [
         ("B-Home Town", "B-LOC", ["Home_Town", "LOC"]),
@@ -65,6 +78,8 @@ fn nothing_odd_becomes_a_type() {
         let said = refusal("", &tagged(["B-PER", "O", "O", "O", tag]));
         assert!(said.starts_with("a:5: ") && said.contains(cause), "{said}");
     }
+    let missing = r#"{"text": "Lima", "label": [[0, 4, "nan"]]}"#;
+    assert!(refusal("", missing).contains("has a missing value for its type"));
     let glued = tagged(["BPER", "IPER", "IPER", "O", "O"]);
     assert!(refusal("", &glued).contains("`BPER` is not a tag"));
 }

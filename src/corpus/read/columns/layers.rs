@@ -38,15 +38,16 @@ pub fn tag_columns(rows: &[&Row], width: usize) -> Vec<usize> {
         types.iter().filter(is_chunk).count() * 2 > types.len()
     };
     let mut columns: Vec<usize> = (0..width).filter(is_mostly_tags).collect();
-    if columns.is_empty() {
-        // Then the tags are spelt another way, or something else stands for `O`.
-        columns.extend((0..width).filter(|&column| {
+    if columns.iter().all(|&column| is_chunks(column)) {
+        // Then the tags may be spelt another way, or something else may stand for `O`.
+        columns = Vec::from_iter((0..width).filter(|column| {
             let filled = || {
                 rows.iter()
-                    .map(|row| row.cell(column))
+                    .map(|row| row.cell(*column))
                     .filter(|it| !is_blank(it))
             };
-            filled().filter(|cell| may_be_tag(cell)).count() * 2 > filled().count()
+            columns.contains(column)
+                || filled().filter(|cell| may_be_tag(cell)).count() * 2 > filled().count()
         }));
     }
     // Words such as `O` and `e-mail` can fill the first column of a short file.

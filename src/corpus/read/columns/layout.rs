@@ -229,7 +229,7 @@ impl<'a> Sample<'a> {
         };
         let texts: Vec<usize> = others().filter(is_text).collect();
         let Some(&first) = texts.first() else {
-            return others().next();
+            return others().find(|&it| !is_numbering(it)).or(others().next());
         };
         let variety = |column: usize| self.cells(column).collect::<HashSet<_>>().len();
         // Under a header of unknown names, the first column has no claim to be the words.

@@ -55,12 +55,18 @@ fn without_header(sample: &str, tabs: Separator, (mark, by_mark): (Separator, Fi
     } else if ((by_tabs.rows, by_tabs.even) > (by_spaces.rows, by_spaces.even)
         && by_tabs.rows > 0
         && by_tabs.width >= by_spaces.width)
-        || (by_tabs.rows == best && best > 0 && is_quoted)
+        || (by_tabs.rows == best && best > 0 && (is_quoted || has_spaced_type(sample)))
     {
         tabs
     } else {
         Separator::Spaces
     }
+}
+
+/// Whether some cell between tabs is a tag such as `B-Home Town`.
+fn has_spaced_type(sample: &str) -> bool {
+    let mut cells = sample.lines().flat_map(|line| line.split('\t').skip(1));
+    cells.any(|cell| is_tag(cell) && cell.split_whitespace().skip(1).any(|part| !is_tag(part)))
 }
 
 /// The commonest width of the rows that have a tag, and how many have it.

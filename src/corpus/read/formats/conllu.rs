@@ -13,7 +13,7 @@ const COLUMNS: usize = 10;
 const MISC: usize = 9;
 
 pub const DIALECT: Dialect = Dialect {
-    signature: |sample| has_all_columns(sample) || has_a_range(sample),
+    signature: |sample| has_all_columns(sample) || has_lines_that_are_no_words(sample),
     separator: |text| has_all_columns(text).then_some(Separator::TABS),
     plain_rows,
 };
@@ -44,8 +44,9 @@ fn has_all_columns(text: &str) -> bool {
     })
 }
 
-/// Files with only some of the columns show themselves by a range that its words follow.
-fn has_a_range(sample: &str) -> bool {
+/// Files with only some of the columns show themselves by a range that its words follow, or an
+/// empty node after its word.
+fn has_lines_that_are_no_words(sample: &str) -> bool {
     let ids: Vec<&str> = word_lines(sample).map(id).collect();
     let is_numbered = ids.len() * 2
         > sample
@@ -57,7 +58,10 @@ fn has_a_range(sample: &str) -> bool {
             ids[1].parse() == Ok(first) && ids[2].parse() == Ok(first + 1)
         })
     };
-    is_numbered && ids.windows(3).any(opens)
+    let is_node =
+        |ids: &[&str]| ids[1].strip_suffix(".1") == Some(ids[0]) && range(ids[0]).is_none();
+    let is_counted = ids.starts_with(&["1", "2"]);
+    is_numbered && (ids.windows(3).any(opens) || (is_counted && ids.windows(2).any(is_node)))
 }
 
 /// The key in MISC that holds tags, as `name` does in `SpaceAfter=No|name=B-PER`. It is empty

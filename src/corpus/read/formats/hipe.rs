@@ -1,36 +1,46 @@
-//! The TSV of the HIPE shared tasks: a comment starts each document, and a flag in the last
-//! column ends each sentence.
+//! The TSV of the HIPE shared tasks: a comment starts each document, and a flag in MISC
+//! ends each sentence.
 
 use crate::corpus::ReadOptions;
 use crate::corpus::read::columns::Dialect;
 use crate::corpus::read::columns::rows::{Kind, Row, Rows, Separator};
+use crate::corpus::read::names::simplified;
 
 pub const DIALECT: Dialect = Dialect {
-    signature: |sample| sample.lines().take(20).any(is_header),
-    separator: |_| Some(Separator::TABS),
+    signature: |sample| header(sample).is_some(),
+    // A spreadsheet may have saved it another way.
+    separator: |text| {
+        header(text)
+            .filter(|it| it.contains('\t') && !it.contains('"'))
+            .map(|_| Separator::TABS)
+    },
     plain_rows,
 };
 
-fn is_header(line: &str) -> bool {
-    line.starts_with("TOKEN\tNE-COARSE-LIT")
+fn header(text: &str) -> Option<&str> {
+    let mut top = text.lines().take(20).filter(|line| !line.starts_with('#'));
+    top.find(|line| line.len() < 1000 && simplified(line).contains("necoarselit"))
 }
 
 fn plain_rows<'a>(_: &'a str, rows: Rows<'a>, _: &ReadOptions) -> Rows<'a> {
     let mut has_header = false;
     Box::new(rows.flat_map(move |mut row| {
-        let key = row.cell(0).split(" =").next().unwrap_or_default();
-        if row.kind == Kind::Metadata && (key == "# document_id" || key.ends_with(":document_id")) {
+        let key = row
+            .cells
+            .iter()
+            .find(|it| it.starts_with("# "))
+            .map_or("", |it| it)
+            .split(" =")
+            .next()
+            .unwrap_or_default();
+        if key == "# document_id" || key.ends_with(":document_id") {
             row.kind = Kind::DocumentMarker;
         }
         // Files joined with `cat` repeat the header.
         if row.cell(1) == "NE-COARSE-LIT" && std::mem::replace(&mut has_header, true) {
             row.kind = Kind::Metadata;
         }
-        let mut flags = row
-            .cells
-            .last()
-            .into_iter()
-            .flat_map(|misc| misc.split('|'));
+        let mut flags = row.cells.iter().flat_map(|cell| cell.split('|'));
         let ends_sentence = flags.any(|flag| matches!(flag, "EndOfSentence" | "PySBDSegment"));
         let blank = ends_sentence.then(|| Row::bare(row.line, Kind::Blank));
         [row].into_iter().chain(blank)

@@ -38,7 +38,7 @@ pub fn read(
     let damaged = || Err(ParquetError::General("its contents are damaged".to_owned()));
     if let Err(cause) = outcome.unwrap_or_else(|_| damaged()) {
         let hint = "fetch the file again, or save it as JSON Lines; Parquet is read with Snappy, \
-            Zstandard or no compression";
+            Zstandard, gzip or no compression";
         problems.fault(
             "bad-encoding",
             None,

@@ -44,7 +44,7 @@ fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = StringRecord> {
 }
 
 fn parse_list(cell: &str) -> Option<Value> {
-    let cell = Some(cell.trim()).filter(|cell| cell.starts_with('['))?;
+    let cell = Some(cell.trim()).filter(|cell| cell.starts_with(['[', '{']))?;
     serde_json::from_str(cell)
         .ok()
         .or_else(|| python_literal::parse(cell))

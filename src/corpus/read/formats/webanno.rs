@@ -158,10 +158,11 @@ impl<'a> Sentence<'a> {
     ) -> Option<()> {
         let (start, end) = cells.get(1)?.split_once('-')?;
         let offsets: Range<usize> = start.parse().ok()?..end.parse().ok()?;
-        let cell = cells.get(feature.column)?;
+        let cell = cells.get(feature.column)?.trim();
         // `1-3.1` is a part of the token `1-3`, on which an entity starts or ends.
         if !cells[0].contains('.') {
-            self.tokens.push((offsets.clone(), unescaped(cells[2])));
+            self.tokens
+                .push((offsets.clone(), unescaped(cells[2].trim_matches(' '))));
         }
         for (label, id) in annotations(cell) {
             let label = match label {
@@ -198,9 +199,11 @@ impl<'a> Sentence<'a> {
         let (mut words, mut starts) = (Vec::<String>::new(), Vec::new());
         for (offsets, token) in &self.tokens {
             let mut offset = offsets.start;
+            // The offsets inside a token that was edited by hand mean nothing.
+            let can_cut = token.encode_utf16().count() == offsets.len();
             for (byte, c) in token.char_indices() {
                 match words.last_mut() {
-                    Some(word) if byte > 0 && !edges.contains(&offset) => word.push(c),
+                    Some(word) if byte > 0 && !(can_cut && edges.contains(&offset)) => word.push(c),
                     _ => {
                         words.push(c.into());
                         starts.push(offset);

@@ -138,6 +138,11 @@ pub fn spaced_tags(cell: &str) -> impl Iterator<Item = &str> {
 
 pub fn read_text(text: &str, fields: &Fields, reading: &mut Reading) -> Result<Passage, Refusal> {
     let chosen = &reading.options.tag_column;
+    // spaCy's pair of a text and its annotations, as two columns.
+    let inner = fields.get("annotations").and_then(Value::as_object);
+    let fields = inner
+        .filter(|it| it.contains_key("entities") && !fields.contains_key("entities"))
+        .unwrap_or(fields);
     let known: Vec<_> = named(fields, chosen, SPAN_NAMES).collect();
     // A plain list under `label` is the class of the whole text.
     let is_composite = |value: &Value| value[0].is_object() || value[0].is_array();

@@ -7,7 +7,9 @@ use super::counting::{Misfit, Ruler};
 use super::{Passage, WrittenSpan};
 use crate::corpus::raw_text::outermost;
 use crate::corpus::read::problems::Problems;
-use crate::corpus::read::spelling::{are_tags, hyphenated, named, o_is_a_type, whole_number};
+use crate::corpus::read::spelling::{
+    MISSING_VALUES, are_tags, hyphenated, named, o_is_a_type, whole_number,
+};
 use crate::corpus::{ReadOptions, Span, quoted};
 
 const OFFSETS_HINT: &str = "offsets count from 0, and the end is one past the last; if the tool \
@@ -89,7 +91,12 @@ impl<'a> Locator<'a> {
             Ok(bytes) => bytes,
             Err(why) => {
                 let what = format!("{} {why}", span.shown());
-                self.problems.bad_line("bad-span", line, what, OFFSETS_HINT);
+                let hint = if MISSING_VALUES.contains(&span.label.as_str()) {
+                    "give the span a type, or remove it"
+                } else {
+                    OFFSETS_HINT
+                };
+                self.problems.bad_line("bad-span", line, what, hint);
                 self.has_fault = true;
                 return None;
             }
@@ -122,6 +129,9 @@ impl<'a> Locator<'a> {
         })?;
         let covered = &self.ruler.text()[bytes.clone()];
         match &span.quote {
+            _ if MISSING_VALUES.contains(&span.label.as_str()) => {
+                Err("has a missing value for its type".to_owned())
+            }
             Some(quote) if span.agrees_with(covered) == Some(false) => Err(format!(
                 "covers {}, but says {}",
                 quoted(covered),
