@@ -18,6 +18,15 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::score::Rule;
 use crate::tagger::Tagger;
 
+/// The panic of a device, or of the Parquet reader, comes back as an error, so its trace is only noise.
+fn silence_panics() {
+    // Once, since opening a GPU adds a hook of its own in front of this one.
+    static SILENCED: std::sync::Once = std::sync::Once::new();
+    if std::env::var_os("RUST_BACKTRACE").is_none() {
+        SILENCED.call_once(|| std::panic::set_hook(Box::new(|_| {})));
+    }
+}
+
 #[derive(Args)]
 pub struct DeviceFlags {
     /// auto, cpu, ndarray, wgpu, cuda or cuda:N
@@ -35,11 +44,7 @@ impl DeviceFlags {
     }
 
     pub fn labelled_runtime(&self, label: Label) -> Runtime {
-        // A device's panic comes back as an error with its message, so the trace is only noise.
-        // Opening a GPU adds a hook of its own in front of this one.
-        if std::env::var_os("RUST_BACKTRACE").is_none() {
-            std::panic::set_hook(Box::new(|_| {}));
-        }
+        silence_panics();
         let threads = self.threads.map_or(0, NonZeroUsize::get);
         let mut runtime = Runtime::new().device(self.device).threads(threads);
         runtime.monitor = progress::monitor(label);
@@ -205,6 +210,7 @@ impl ReadFlags {
     }
 
     pub fn options(&self) -> Result<ReadOptions> {
+        silence_panics();
         Ok(Config::default().layered(&[self.layer()?])?.data.read)
     }
 }

@@ -84,10 +84,6 @@ impl TableBuilder {
         self.in_sentence
     }
 
-    pub fn word_count(&self) -> usize {
-        self.sentences.iter().map(|it| it.words.len()).sum()
-    }
-
     pub fn is_empty(&self) -> bool {
         self.sentences.is_empty()
     }

@@ -135,10 +135,6 @@ impl<'a> RecordReader<'a> {
     pub fn finish(self, problems: &mut Problems) -> Contents {
         problems.record = None;
         let Some(first) = self.passages.first() else {
-            // Bad tags are counted by the word, so what was tried must be too.
-            if problems.faults.is_empty() {
-                problems.tried = problems.tried.max(self.table.word_count());
-            }
             return Contents::Words(self.table.finish(self.options, problems));
         };
         if !self.table.is_empty() {
