@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::destination::check_stdout;
 use super::flags::ReadFlags;
 use super::{output, progress};
 use crate::corpus::{
@@ -165,6 +166,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         all,
         read,
     } = arguments;
+    check_stdout([&path])?;
     let (options, monitor) = (read.options()?, progress::monitor(Default::default()));
     let splits = path.is_dir().then(|| Splits::find(&path)).transpose()?;
     // A folder of documents is one corpus, as a file is.
