@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use crate::config::{Config, Layer};
-use crate::corpus::{Corpus, ReadOptions, Sentence};
+use crate::corpus::{Corpus, Prediction, ReadOptions};
 use crate::encode::TagSet;
 use crate::hub::ModelFiles;
 use crate::model::WeightFile;
-use crate::score::{Findings, Rule};
-use crate::tagger::{Blueprint, Manifest};
+use crate::score::{EvalRecord, Rule};
+use crate::tagger::{Manifest, TaggerSpec};
 
 pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -37,16 +37,19 @@ pub fn corpus(text: &str) -> Corpus {
 }
 
 /// Both are written as for [`corpus`].
-pub fn findings(gold: &str, predicted: &str) -> Findings {
-    let tags = Vec::from_iter(corpus(predicted).sentences().map(Sentence::tags));
-    Findings::new(&corpus(gold), &tags, Rule::Conlleval)
+pub fn findings(gold: &str, predicted: &str) -> EvalRecord {
+    let predicted = corpus(predicted);
+    let predicted = predicted
+        .sentences()
+        .map(|it| Prediction::from_tags(&it.tags()));
+    EvalRecord::new(&corpus(gold), &Vec::from_iter(predicted), Rule::Conlleval)
 }
 
 /// One of the tiny models, with the settings that PyTorch trained it with.
 pub struct Tiny {
     pub config: Config,
     pub files: ModelFiles,
-    pub blueprint: Blueprint,
+    pub spec: TaggerSpec,
 }
 
 impl Tiny {
@@ -75,12 +78,12 @@ impl Tiny {
         let config = Config::default().layered(&layers).unwrap();
         let files = ModelFiles::local(&fixture(name), &[]).unwrap();
         let tags = TagSet::of_types(["LOC", "MISC", "ORG", "PER"].map(str::to_owned));
-        let blueprint =
-            Blueprint::read(&files, Manifest::new(&config, &tags, Default::default())).unwrap();
+        let spec =
+            TaggerSpec::read(&files, Manifest::new(&config, &tags, Default::default())).unwrap();
         Self {
             config,
             files,
-            blueprint,
+            spec,
         }
     }
 
@@ -92,7 +95,7 @@ impl Tiny {
         let weights = crate::tagger::open_weights(&self.files, self.config.model.kind).unwrap();
         Network::load(
             Loader::new(&weights, device),
-            &self.blueprint.design,
+            &self.spec.network,
             Start::Trained,
         )
         .unwrap()

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use super::{Corpus, Runtime};
 use crate::config::Precision;
+use crate::corpus::Prediction;
 use crate::error::Result;
 use crate::monitor::Monitor;
 use crate::score::{Rule, Scores, score_corpus};
@@ -92,7 +93,7 @@ impl Tagger {
             texts.iter().map(|_| Default::default()).collect();
         self.model.tag_texts(&texts, |sentence| {
             let (text, (chars, entities)) = (texts[sentence.text], &mut found[sentence.text]);
-            for (entity, score) in &sentence.entities {
+            for Prediction { entity, score, .. } in &sentence.entities {
                 let bytes = sentence.bytes(entity);
                 entities.push(Entity {
                     label: entity.label.clone(),
@@ -118,12 +119,18 @@ impl Tagger {
         let document = words
             .filter(|words: &Vec<&str>| !words.is_empty())
             .collect();
-        let tags = self.model.tag_words(&[document], &self.monitor)?;
-        let mut tags = tags.iter().flatten().map(ToString::to_string);
-        let lengths = sentences.iter().map(|words| words.as_ref().len());
-        Ok(lengths
-            .map(|length| tags.by_ref().take(length).collect())
-            .collect())
+        let mut found = self
+            .model
+            .tag_words(&[document], &self.monitor)?
+            .into_iter();
+        let tags = sentences.iter().map(|words| match words.as_ref().len() {
+            0 => Vec::new(),
+            words => {
+                let layers = Prediction::to_tags(&found.next().unwrap_or_default(), words);
+                layers[0].iter().map(ToString::to_string).collect()
+            }
+        });
+        Ok(tags.collect())
     }
 
     /// Tags a labelled corpus and scores the result, as `burn-ner evaluate` does. That is in f32

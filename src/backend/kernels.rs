@@ -8,7 +8,7 @@ use std::ops::Range;
 use burn::tensor::backend::Backend;
 use burn::tensor::{DType, Int, Tensor};
 
-use super::{Dropout, Matmul, Reach, Update, Updated, portable};
+use super::{AttentionMask, Dropout, Matmul, Update, Updated, portable};
 use crate::config::Precision;
 
 pub type Matrix<B> = Tensor<B, 2>;
@@ -23,7 +23,7 @@ pub struct Attended<B: Backend> {
 }
 
 /// What summing over every path of a linear-chain CRF gives.
-pub struct PathSums<B: Backend> {
+pub struct ForwardBackward<B: Backend> {
     /// The sum over chains of log Z: `[1, 1]`.
     pub log_partition: Matrix<B>,
     /// The probability of each tag at each position, which is also ∂ log Z / ∂ emissions.
@@ -34,7 +34,7 @@ pub struct PathSums<B: Backend> {
 
 /// What an LSTM's forward pass leaves for its backward pass.
 #[derive(Clone)]
-pub struct Recurred<B: Backend> {
+pub struct LstmStates<B: Backend> {
     /// `[rows, width]`
     pub output: Matrix<B>,
     pub cells: Matrix<B>,
@@ -74,7 +74,7 @@ pub trait Kernels: Matmul {
     }
 
     /// `[m, k]` times `[k, n]`, summed in f32 and stored as `dtype`. Either may be a transposed view.
-    fn product(
+    fn mixed_matmul(
         left: Matrix<Self>,
         right: Matrix<Self>,
         _: Precision,
@@ -95,7 +95,7 @@ pub trait Kernels: Matmul {
 
     /// Returns `input` plus any `change`, and the layer norm of that, without a bias, as `dtype`.
     /// `input`: `[rows, width]`, `gain`: `[1, width]`.
-    fn normalize(
+    fn layer_norm(
         input: Matrix<Self>,
         change: Option<Matrix<Self>>,
         gain: Matrix<Self>,
@@ -103,18 +103,18 @@ pub trait Kernels: Matmul {
         _dtype: DType,
     ) -> [Matrix<Self>; 2] {
         let sum = portable::plus(change, input);
-        [sum.clone(), portable::normalize(sum, gain, epsilon)]
+        [sum.clone(), portable::layer_norm(sum, gain, epsilon)]
     }
 
     /// The gradients of the sum and of the gain. `bypass` is any that reaches the sum from elsewhere.
-    fn normalize_backward(
+    fn layer_norm_backward(
         sum: Matrix<Self>,
         gain: Matrix<Self>,
         epsilon: f32,
         grad: Matrix<Self>,
         bypass: Option<Matrix<Self>>,
     ) -> [Matrix<Self>; 2] {
-        let [sum_grad, gain_grad] = portable::normalize_backward(sum, gain, epsilon, grad);
+        let [sum_grad, gain_grad] = portable::layer_norm_backward(sum, gain, epsilon, grad);
         [portable::plus(bypass, sum_grad), gain_grad]
     }
 
@@ -143,29 +143,33 @@ pub trait Kernels: Matmul {
     }
 
     /// For each row, the cosines and then the sines of its position in its segment times `rates`.
-    fn turns(reach: &Reach<Self>, rates: &[f32], device: &Self::Device) -> Matrix<Self> {
-        portable::turns(&reach.segments, rates, device)
+    fn rope_cos_sin(
+        mask: &AttentionMask<Self>,
+        rates: &[f32],
+        device: &Self::Device,
+    ) -> Matrix<Self> {
+        portable::rope_cos_sin(&mask.segments, rates, device)
     }
 
-    /// RoPE on the queries and keys of `qkv`: `[rows, 3 × width]`. A row of `turns` holds that
+    /// RoPE on the queries and keys of `qkv`: `[rows, 3 × width]`. A row of `cos_sin` holds that
     /// row's cosines, then its sines: `[rows, head width]`. `direction` −1 undoes 1.
-    fn rotate(qkv: Matrix<Self>, turns: Matrix<Self>, direction: f32) -> Matrix<Self> {
-        portable::rotate(qkv, turns, direction)
+    fn apply_rope(qkv: Matrix<Self>, cos_sin: Matrix<Self>, direction: f32) -> Matrix<Self> {
+        portable::apply_rope(qkv, cos_sin, direction)
     }
 
     /// Scaled dot-product attention over packed segments, in memory linear in the rows.
-    fn attend(qkv: Matrix<Self>, reach: &Reach<Self>, _: Precision) -> Attended<Self> {
-        portable::attend(qkv, reach)
+    fn attend(qkv: Matrix<Self>, mask: &AttentionMask<Self>, _: Precision) -> Attended<Self> {
+        portable::attend(qkv, mask)
     }
 
     fn attend_backward(
         qkv: Matrix<Self>,
-        reach: &Reach<Self>,
+        mask: &AttentionMask<Self>,
         _: Precision,
         attended: Attended<Self>,
         grad: Matrix<Self>,
     ) -> Matrix<Self> {
-        portable::attend_backward(qkv, reach, attended, grad)
+        portable::attend_backward(qkv, mask, attended, grad)
     }
 
     /// The gradient of picking rows `picked` from a table of `rows` rows.
@@ -181,12 +185,12 @@ pub trait Kernels: Matmul {
 
     /// `emissions`: `[positions, tags]`, `transitions`: `[from, to]`. `chains` are not empty and
     /// cover the positions in order.
-    fn sum_paths(
+    fn crf_forward_backward(
         emissions: Matrix<Self>,
         transitions: Matrix<Self>,
         chains: &[Range<usize>],
-    ) -> PathSums<Self> {
-        portable::sum_paths(emissions, transitions, chains)
+    ) -> ForwardBackward<Self> {
+        portable::crf_forward_backward(emissions, transitions, chains)
     }
 
     /// The recurrences of two LSTMs that take the same `steps`, such as the directions of one.
@@ -194,27 +198,27 @@ pub trait Kernels: Matmul {
     /// Rows are in time order: step t has `steps[t]` of them, never more than the step before,
     /// whose first rows they continue. `inputs`: `[rows, 4 × width]`, each gate's share from the
     /// input, in PyTorch's order. `weights`: `[4 × width, width]`.
-    fn recur(
+    fn lstm(
         inputs: [Matrix<Self>; 2],
         weights: [Matrix<Self>; 2],
         steps: &[usize],
-    ) -> [Recurred<Self>; 2] {
+    ) -> [LstmStates<Self>; 2] {
         let ([first, second], [first_weight, second_weight]) = (inputs, weights);
         [
-            portable::recur(first, first_weight, steps),
-            portable::recur(second, second_weight, steps),
+            portable::lstm(first, first_weight, steps),
+            portable::lstm(second, second_weight, steps),
         ]
     }
 
     /// The gradients of `inputs`.
-    fn recur_backward(
-        recurred: [Recurred<Self>; 2],
+    fn lstm_backward(
+        states: [LstmStates<Self>; 2],
         weights: [Matrix<Self>; 2],
         steps: &[usize],
         grads: [Matrix<Self>; 2],
     ) -> [Matrix<Self>; 2] {
         [0, 1].map(|at| {
-            portable::recur_backward(&recurred[at], weights[at].clone(), steps, grads[at].clone())
+            portable::lstm_backward(&states[at], weights[at].clone(), steps, grads[at].clone())
         })
     }
 

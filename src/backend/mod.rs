@@ -4,6 +4,7 @@
 //! ndarray runs. The kernels under `cpu` and `gpu` are tested against it.
 //! [`ops`] pairs each forward pass with its backward pass.
 
+mod attention_mask;
 mod autodiff;
 mod cpu;
 mod device;
@@ -13,23 +14,22 @@ mod gpu;
 mod kernels;
 mod matmul;
 pub mod ops;
+mod packed_sequence;
 mod portable;
-mod reach;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
 mod tests;
-mod timeline;
 mod update;
 mod weight_dropout;
 
+pub use attention_mask::AttentionMask;
 pub use autodiff::{Fused, graph_lock};
 pub use cpu::{Activation, PackedLinear, keep_freed_memory};
 pub use device::{Device, DeviceChoice, Job, cache};
 pub use dropout::{Dropout, RowSeeds};
 pub use kernels::{Kernels, Matrix};
 use matmul::Matmul;
-pub use reach::Reach;
 pub use update::{Gradient, Moments, StepSizes, Update, Updated};
 
 use burn::tensor::backend::Backend;

@@ -5,8 +5,8 @@ use std::ops::Range;
 use burn::tensor::{DType, Int, Tensor};
 
 use super::autodiff::PairGradients;
-use super::timeline::Timeline;
-use super::{Dropout, Fused, Kernels, Matrix, Reach};
+use super::packed_sequence::PackedSequence;
+use super::{AttentionMask, Dropout, Fused, Kernels, Matrix};
 use crate::config::Precision;
 
 /// The same values, in the type that `precision` needs of a product's factors.
@@ -28,13 +28,13 @@ pub fn linear<B: Fused>(input: Matrix<B>, weight: Matrix<B>, precision: Precisio
     B::fuse([input, weight], |factors| {
         let [input, weight] = factors.map(round);
         let transposed = weight.clone().transpose();
-        let output = B::Plain::product(input.clone(), transposed, precision, dtype);
+        let output = B::Plain::mixed_matmul(input.clone(), transposed, precision, dtype);
         (output, move |grad| {
             let grad = round(grad);
             let transposed = grad.clone().transpose();
-            let weight_grad = B::Plain::product(transposed, input, precision, DType::F32);
+            let weight_grad = B::Plain::mixed_matmul(transposed, input, precision, DType::F32);
             [
-                B::Plain::product(grad, weight, precision, dtype),
+                B::Plain::mixed_matmul(grad, weight, precision, dtype),
                 weight_grad,
             ]
         })
@@ -48,7 +48,7 @@ pub fn linear_of_constant<B: Fused>(
     precision: Precision,
 ) -> Matrix<B> {
     let round = rounder::<B::Plain>(precision);
-    let times = move |left, right| B::Plain::product(left, right, precision, DType::F32);
+    let times = move |left, right| B::Plain::mixed_matmul(left, right, precision, DType::F32);
     B::fuse([weight], |[weight]| {
         let input = round(input);
         let output = times(input.clone(), round(weight).transpose());
@@ -92,11 +92,11 @@ pub fn layer_norm<B: Fused>(
 ) -> [Matrix<B>; 2] {
     let forward = |input, change, gain: Matrix<B::Plain>| {
         let dtype = B::Plain::factor_type(precision);
-        let outputs = B::Plain::normalize(input, change, gain.clone(), epsilon, dtype);
+        let outputs = B::Plain::layer_norm(input, change, gain.clone(), epsilon, dtype);
         let sum = outputs[0].clone();
         (outputs, move |[bypass, grad]: PairGradients<B::Plain>| {
             let grad = grad.expect("a norm is made to be used");
-            B::Plain::normalize_backward(sum, gain, epsilon, grad, bypass)
+            B::Plain::layer_norm_backward(sum, gain, epsilon, grad, bypass)
         })
     };
     let Some(change) = change else {
@@ -145,22 +145,22 @@ pub fn geglu<B: Fused>(input: Matrix<B>) -> Matrix<B> {
     })
 }
 
-pub fn rope<B: Fused>(qkv: Matrix<B>, turns: Matrix<B::Plain>) -> Matrix<B> {
+pub fn rope<B: Fused>(qkv: Matrix<B>, cos_sin: Matrix<B::Plain>) -> Matrix<B> {
     B::fuse([qkv], |[qkv]| {
-        let output = B::Plain::rotate(qkv, turns.clone(), 1.0);
-        (output, |grad| [B::Plain::rotate(grad, turns, -1.0)])
+        let output = B::Plain::apply_rope(qkv, cos_sin.clone(), 1.0);
+        (output, |grad| [B::Plain::apply_rope(grad, cos_sin, -1.0)])
     })
 }
 
 pub fn attention<B: Fused>(
     qkv: Matrix<B>,
-    reach: Reach<B::Plain>,
+    mask: AttentionMask<B::Plain>,
     precision: Precision,
 ) -> Matrix<B> {
     B::fuse([qkv], |[qkv]| {
-        let attended = B::Plain::attend(qkv.clone(), &reach, precision);
+        let attended = B::Plain::attend(qkv.clone(), &mask, precision);
         (attended.output.clone(), move |grad| {
-            let grad = B::Plain::attend_backward(qkv, &reach, precision, attended, grad);
+            let grad = B::Plain::attend_backward(qkv, &mask, precision, attended, grad);
             [grad]
         })
     })
@@ -201,24 +201,24 @@ pub fn bilstm<B: Fused>(
     sequences: &[Range<usize>],
 ) -> Matrix<B> {
     let ([forward, backward], [forward_weight, backward_weight]) = (inputs, weights);
-    let timeline = Timeline::<B::Plain>::new(sequences, &forward.device());
+    let packed = PackedSequence::<B::Plain>::new(sequences, &forward.device());
     let all = [forward, backward, forward_weight, backward_weight];
     B::fuse(all, |[forward, backward, weights @ ..]| {
-        let inputs = timeline.in_time_order([forward, backward]);
-        let recurred = B::Plain::recur(inputs, weights.clone(), &timeline.steps);
-        let outputs = recurred.each_ref().map(|one| one.output.clone());
-        let output = Tensor::cat(timeline.in_row_order(outputs.clone()).into(), 1);
+        let inputs = packed.in_time_order([forward, backward]);
+        let states = B::Plain::lstm(inputs, weights.clone(), &packed.steps);
+        let outputs = states.each_ref().map(|one| one.output.clone());
+        let output = Tensor::cat(packed.in_row_order(outputs.clone()).into(), 1);
         (output, move |grad: Matrix<B::Plain>| {
             let width = grad.dims()[1] / 2;
-            let grads = timeline
-                .in_time_order([0, width].map(|start| grad.clone().narrow(1, start, width)));
-            let grads = B::Plain::recur_backward(recurred, weights, &timeline.steps, grads);
+            let grads =
+                packed.in_time_order([0, width].map(|start| grad.clone().narrow(1, start, width)));
+            let grads = B::Plain::lstm_backward(states, weights, &packed.steps, grads);
             let [forward_weight, backward_weight] = [0, 1].map(|at| {
-                let before = timeline.one_step_before(outputs[at].clone());
+                let before = packed.one_step_before(outputs[at].clone());
                 let grads = grads[at].clone().transpose();
-                B::Plain::product(grads, before, Precision::F32, DType::F32)
+                B::Plain::mixed_matmul(grads, before, Precision::F32, DType::F32)
             });
-            let [forward, backward] = timeline.in_row_order(grads);
+            let [forward, backward] = packed.in_row_order(grads);
             [forward, backward, forward_weight, backward_weight]
         })
     })
@@ -239,7 +239,7 @@ pub fn log_partition<B: Fused>(
     chains: &[Range<usize>],
 ) -> Matrix<B> {
     B::fuse([emissions, transitions], |[emissions, transitions]| {
-        let sums = B::Plain::sum_paths(emissions, transitions, chains);
+        let sums = B::Plain::crf_forward_backward(emissions, transitions, chains);
         let gradients = [sums.marginals, sums.transition_counts];
         (sums.log_partition, move |grad: Matrix<B::Plain>| {
             gradients.map(|gradient| gradient * grad.clone())

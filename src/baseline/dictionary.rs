@@ -28,7 +28,7 @@ impl Dictionary {
     pub fn learn<'a>(sentences: impl Iterator<Item = &'a Sentence>) -> Self {
         let mut seen: BTreeMap<Vec<String>, BTreeMap<String, u32>> = BTreeMap::new();
         for sentence in sentences {
-            for entity in sentence.entities() {
+            for entity in sentence.outer_entities() {
                 let words = &sentence.words()[entity.start..entity.end];
                 let words = words.iter().map(|word| word.text.clone()).collect();
                 let counts = seen.entry(words).or_default();

@@ -89,9 +89,7 @@ impl Encoder {
         Ok(Self {
             spaced: Subworder::load(&files, true)?,
             bare: Subworder::load(&files, false)?,
-            limit: EncoderConfig::read(&files.path(CONFIG))?
-                .outline
-                .max_subwords,
+            limit: EncoderConfig::read(&files.path(CONFIG))?.info.max_subwords,
         })
     }
 

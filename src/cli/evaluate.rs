@@ -10,7 +10,7 @@ use crate::corpus::{Corpus, Tag, check_corpus, counted, summarize, write_predict
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::report::{Report, Scored, System, Table, is_page, page};
-use crate::score::Findings;
+use crate::score::EvalRecord;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -62,7 +62,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         "Tagged {words} words in {seconds:.2} s, {:.0} words/s.",
         words as f64 / seconds
     ));
-    let findings = Findings::new(&corpus, &predicted, arguments.score.rule());
+    let findings = EvalRecord::new(&corpus, &predicted, arguments.score.rule());
     let saved = [
         arguments
             .predictions
@@ -75,7 +75,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     saved.into_iter().flatten().chain([printed]).collect()
 }
 
-fn report(model: &str, corpus: &Corpus, findings: &Findings) -> String {
+fn report(model: &str, corpus: &Corpus, findings: &EvalRecord) -> String {
     let (documents, words) = (
         counted(corpus.documents.len(), "document"),
         counted(corpus.word_count(), "word"),

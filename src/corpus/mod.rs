@@ -8,7 +8,9 @@ mod check;
 mod convert;
 mod document;
 mod hold_out;
+mod nesting;
 mod options;
+mod prediction;
 mod raw_text;
 mod read;
 mod repeats;
@@ -32,10 +34,12 @@ pub use canonical::canonical_name;
 pub use check::{check_corpus, check_splits};
 pub use convert::{conll_losses, to_conll, to_jsonl};
 pub use document::Document;
+pub use nesting::{layers, outer_layer};
 pub use options::{
     Column, Encoding, InputFormat, LineEnds, OffsetUnit, ReadOptions, SpanEnds, Unlabelled,
     WordAffix,
 };
+pub use prediction::Prediction;
 pub use raw_text::Span;
 pub(crate) use read::{Contents, Layer, Source, Table};
 pub use read::{Inspection, open_text};
@@ -111,16 +115,15 @@ impl Corpus {
         Cow::Owned(corpus)
     }
 
-    /// Each document with its sentences' tags. Panics unless there is one tag for each word.
+    /// Each document with its sentences' predictions. Panics unless each sentence has a list.
     pub(crate) fn documents_with<'a>(
         &'a self,
-        mut tags: &'a [Vec<Tag>],
-    ) -> impl Iterator<Item = (&'a Document, &'a [Vec<Tag>])> {
-        let lengths = self.sentences().map(|sentence| sentence.words().len());
-        assert!(lengths.eq(tags.iter().map(Vec::len)), "one tag a word");
+        mut predicted: &'a [Vec<Prediction>],
+    ) -> impl Iterator<Item = (&'a Document, &'a [Vec<Prediction>])> {
+        assert_eq!(self.sentences().count(), predicted.len());
         self.documents.iter().map(move |document| {
             let own;
-            (own, tags) = tags.split_at(document.sentences.len());
+            (own, predicted) = predicted.split_at(document.sentences.len());
             (document, own)
         })
     }

@@ -1,8 +1,8 @@
 //! Text whose entities are character spans, which need not agree with any split into words.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::ops::Range;
+
+use super::outer_layer;
 
 /// An entity in raw text. It is not empty, and has no space at either edge.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -40,16 +40,7 @@ impl RawText {
 
 /// The spans that one layer of tags can hold, in order: of two that overlap, the longer.
 pub(super) fn outermost(spans: &[Span]) -> Vec<&Span> {
-    let mut longest_first: Vec<&Span> = spans.iter().collect();
-    longest_first.sort_by_key(|span| Reverse(span.bytes.len()));
-    let mut by_start: BTreeMap<usize, &Span> = BTreeMap::new();
-    for span in longest_first {
-        let before = by_start.range(..span.bytes.end).next_back();
-        if before.is_none_or(|(_, kept)| kept.bytes.end <= span.bytes.start) {
-            by_start.insert(span.bytes.start, span);
-        }
-    }
-    by_start.into_values().collect()
+    outer_layer(spans, |span| span.bytes.clone())
 }
 
 /// Cuts words and joins sentences until each outermost span is whole words of one sentence.

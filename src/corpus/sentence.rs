@@ -1,6 +1,10 @@
 //! A sentence: its words, and its entities as spans over them.
 
-use super::Tag;
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::ops::Range;
+
+use super::{Tag, outer_layer};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Word {
@@ -17,6 +21,17 @@ pub struct Entity {
     pub label: String,
 }
 
+impl Entity {
+    pub fn words(&self) -> Range<usize> {
+        self.start..self.end
+    }
+
+    /// The key of the order of the text, in which an entity comes before those inside it.
+    pub fn order(&self) -> (usize, Reverse<usize>) {
+        (self.start, Reverse(self.end))
+    }
+}
+
 /// Why words and entities do not make a [`Sentence`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum BadEntity {
@@ -26,11 +41,10 @@ pub enum BadEntity {
     Empty(Entity),
     #[error("the {} entity at words {}..{} runs past the sentence", .0.label, .0.start, .0.end)]
     OutOfRange(Entity),
-    #[error("the {} entity at words {}..{} overlaps another", .0.label, .0.start, .0.end)]
-    Overlapping(Entity),
 }
 
-/// At least one word, with entities that are sorted, disjoint, non-empty and in range.
+/// At least one word, with entities that are sorted, distinct, non-empty and in range. They may
+/// overlap.
 /// Tags exist only at the edges: readers parse them, heads derive them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sentence {
@@ -39,13 +53,15 @@ pub struct Sentence {
 }
 
 impl Sentence {
-    /// `entities` may come in any order.
+    /// `entities` may come in any order, and a repeated one counts once. Of two over the same words,
+    /// the first is taken for the outer one.
     pub fn new(words: Vec<Word>, mut entities: Vec<Entity>) -> Result<Self, BadEntity> {
         if words.is_empty() {
             return Err(BadEntity::NoWords);
         }
-        entities.sort_by_key(|entity| entity.start);
-        let mut first_free = 0;
+        let mut seen = HashSet::new();
+        entities.retain(|entity| seen.insert(entity.clone()));
+        entities.sort_by_key(Entity::order);
         for entity in &entities {
             if entity.start >= entity.end {
                 return Err(BadEntity::Empty(entity.clone()));
@@ -53,10 +69,6 @@ impl Sentence {
             if entity.end > words.len() {
                 return Err(BadEntity::OutOfRange(entity.clone()));
             }
-            if entity.start < first_free {
-                return Err(BadEntity::Overlapping(entity.clone()));
-            }
-            first_free = entity.end;
         }
         Ok(Self { words, entities })
     }
@@ -69,10 +81,15 @@ impl Sentence {
         &self.entities
     }
 
-    /// One IOB2 tag a word.
+    /// The entities that one column of tags can hold: of two that overlap, the longer.
+    pub fn outer_entities(&self) -> Vec<&Entity> {
+        outer_layer(&self.entities, Entity::words)
+    }
+
+    /// One IOB2 tag a word, for the outer entities.
     pub fn tags(&self) -> Vec<Tag> {
         let mut tags = vec![Tag::Outside; self.words.len()];
-        for entity in &self.entities {
+        for entity in self.outer_entities() {
             tags[entity.start] = Tag::Begin(entity.label.clone());
             tags[entity.start + 1..entity.end].fill(Tag::Inside(entity.label.clone()));
         }

@@ -3,7 +3,7 @@
 use super::convert::{BREAKS_A_COLUMN, fits_a_column};
 use super::raw_text::{RawText, fit_to_spans, outermost};
 use super::read::DOCUMENT_MARKER;
-use super::{Corpus, Document, Sentence, Tag};
+use super::{Corpus, Document, Prediction, Sentence, Tag};
 
 /// `word gold predicted` columns, which conlleval and `burn-ner score` both read.
 ///
@@ -12,10 +12,18 @@ use super::{Corpus, Document, Sentence, Tag};
 ///
 /// # Panics
 ///
-/// Unless `predicted` has a list for each sentence, and a tag for each word.
-pub fn write_predictions(corpus: &Corpus, predicted: &[Vec<Tag>]) -> String {
+/// Unless `predicted` has a list for each sentence.
+pub fn write_predictions(corpus: &Corpus, predicted: &[Vec<Prediction>]) -> String {
     let mut text = String::new();
     for (document, predicted) in corpus.documents_with(predicted) {
+        let predicted = document
+            .sentences
+            .iter()
+            .zip(predicted)
+            .map(|(sentence, predicted)| {
+                Prediction::to_tags(predicted, sentence.words().len()).swap_remove(0)
+            });
+        let predicted = &Vec::from_iter(predicted);
         if corpus.documents_known {
             // conlleval wants the same number of columns on every line.
             text += &format!("{DOCUMENT_MARKER} O O\n\n");

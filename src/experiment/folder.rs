@@ -11,7 +11,7 @@ use serde_json::value::to_raw_value;
 use super::Trial;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
-use crate::score::Findings;
+use crate::score::EvalRecord;
 use crate::train::{Record, RunFolder};
 
 const FORMAT_VERSION: u32 = 1;
@@ -24,7 +24,7 @@ pub struct StudyFolder {
 
 /// All that a study keeps of a run. It holds no text of the corpus.
 #[derive(Serialize, Deserialize)]
-pub struct TrialRecord<F = BTreeMap<String, Findings>> {
+pub struct TrialRecord<F = BTreeMap<String, EvalRecord>> {
     format_version: u32,
     pub run: Record,
     /// By split.

@@ -9,7 +9,7 @@ use super::effects::Weights;
 use super::folder::TrialRecord;
 use super::statistics::{Estimate, Score, estimate};
 use super::{Split, Study};
-use crate::score::{Findings, Tally};
+use crate::score::{EvalRecord, Tally};
 
 /// Something for each measure of F1.
 #[derive(Clone, Default, Serialize)]
@@ -47,7 +47,7 @@ impl<T> ByMeasure<T> {
 pub struct Finished<'a> {
     pub checked: &'a Checked,
     pub record: &'a TrialRecord,
-    pub findings: &'a Findings,
+    pub findings: &'a EvalRecord,
 }
 
 pub struct Results<'a> {

@@ -3,7 +3,7 @@
 use super::encoders::{Encoder, HeadSource};
 use super::network::parameters;
 use super::rounding::round_factors;
-use super::{Design, Loader, NamedTensor, Outline, Pass};
+use super::{EncoderInfo, EncoderInputs, Loader, NamedTensor, NetworkSpec};
 use crate::backend::{Kernels, Matrix, round_rows};
 use crate::config::{Kind, Layers, Pooling, Precision};
 use crate::encode::Batch;
@@ -14,15 +14,15 @@ pub struct Frozen<K: Kernels> {
     /// Its weights, but for any that are packed.
     pub tensors: Vec<NamedTensor<K>>,
     precision: Precision,
-    outline: Outline,
+    info: EncoderInfo,
     pooling: Pooling,
     layers: Layers,
 }
 
 impl<K: Kernels> Frozen<K> {
     /// `None` unless the design is feature-based.
-    pub fn load(mut loader: Loader<K>, design: &Design) -> Result<Option<Self>> {
-        let (Some(config), Kind::Features) = (&design.encoder, design.model.kind) else {
+    pub fn load(mut loader: Loader<K>, spec: &NetworkSpec) -> Result<Option<Self>> {
+        let (Some(config), Kind::Features) = (&spec.encoder, spec.model.kind) else {
             return Ok(None);
         };
         let encoder = Encoder::load(&mut loader, config, HeadSource::Unused)?;
@@ -33,9 +33,9 @@ impl<K: Kernels> Frozen<K> {
             tensors: parameters.map(|parameter| parameter.tensor).collect(),
             encoder: round_factors(encoder, &factors, precision),
             precision,
-            outline: config.outline.clone(),
-            pooling: design.model.pooling,
-            layers: design.model.layers,
+            info: config.info.clone(),
+            pooling: spec.model.pooling,
+            layers: spec.model.layers,
         }))
     }
 
@@ -45,16 +45,16 @@ impl<K: Kernels> Frozen<K> {
         if K::IS_GPU {
             batch.fill_to(round_rows);
         }
-        let pass = Pass::new(
+        let inputs = EncoderInputs::new(
             &batch,
-            &self.outline,
+            &self.info,
             self.pooling,
             self.precision,
             Vec::new(),
             &device,
         );
         self.encoder
-            .features(&pass, self.layers)
+            .features(&inputs, self.layers)
             .narrow(0, 0, batch.positions.len())
     }
 }

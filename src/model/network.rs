@@ -13,7 +13,7 @@ use super::layers::Linear;
 use super::lstm::{BiLstm, Input};
 use super::rounding::round_factors;
 use super::word_embeddings::WordEmbeddings;
-use super::{Design, Feed, Freezing, Loader, NamedTensor};
+use super::{DeviceBatch, Freezing, Loader, NamedTensor, NetworkSpec};
 use crate::backend::{Fused, Matrix, matrix, ops};
 use crate::config::{Head, Kind, Precision};
 use crate::error::Result;
@@ -49,7 +49,7 @@ pub struct Network<B: Backend> {
     classifier: Linear<B>,
     pub crf: Option<Crf<B>>,
     #[module(skip)]
-    pub design: Arc<Design>,
+    pub spec: Arc<NetworkSpec>,
     /// That which it tags in. A training step brings its own.
     #[module(skip)]
     pub precision: Precision,
@@ -62,13 +62,13 @@ pub struct Network<B: Backend> {
 }
 
 impl<B: Fused> Network<B> {
-    pub fn load(mut loader: Loader<B>, design: &Design, start: Start) -> Result<Self> {
-        let (model, tags) = (&design.model, &design.tags);
+    pub fn load(mut loader: Loader<B>, spec: &NetworkSpec, start: Start) -> Result<Self> {
+        let (model, tags) = (&spec.model, &spec.tags);
         let (seed, head) = match start {
             Start::Pretrained(seed) => (Some(seed), HeadSource::FilesOr(seed)),
             Start::Trained => (None, HeadSource::Files),
         };
-        let tuned = design
+        let tuned = spec
             .encoder
             .as_ref()
             .filter(|_| model.kind == Kind::Finetune);
@@ -78,11 +78,11 @@ impl<B: Fused> Network<B> {
 
         loader.fresh_seed = seed;
         let name = |part: &str| format!("{WORDS_PREFIX}{part}");
-        let lexicon = design.lexicon.as_ref();
+        let lexicon = spec.lexicon.as_ref();
         let embeddings = lexicon
-            .map(|lexicon| WordEmbeddings::load(&mut loader, lexicon, design))
+            .map(|lexicon| WordEmbeddings::load(&mut loader, lexicon, spec))
             .transpose()?;
-        let (mut width, mut lstm, mut hidden) = (design.word_width(), None, None);
+        let (mut width, mut lstm, mut hidden) = (spec.word_width(), None, None);
         if model.kind.has_lstm() {
             lstm = Some(BiLstm::load(
                 &mut loader,
@@ -102,9 +102,9 @@ impl<B: Fused> Network<B> {
             width = model.lstm_width;
         }
 
-        let goes_on = design.keeps_classifier(loader.files);
+        let goes_on = spec.keeps_classifier(loader.files);
         loader.fresh_seed = seed.filter(|_| !goes_on);
-        let classifier = if design.opens_in_transformers() {
+        let classifier = if spec.opens_in_transformers() {
             "classifier".to_owned()
         } else {
             name("classifier")
@@ -120,7 +120,7 @@ impl<B: Fused> Network<B> {
             hidden,
             classifier,
             crf: crf.transpose()?,
-            design: Arc::new(design.clone()),
+            spec: Arc::new(spec.clone()),
             precision,
             factors: Arc::new(loader.factors.clone()),
             names: Arc::new(loader.finish()?),
@@ -139,14 +139,16 @@ impl<B: Fused> Network<B> {
         let device = self.device();
         let loader =
             Loader::of_tensors(self.tensors(), &device).freezing(&Freezing::new(precision));
-        Self::load(loader, &self.design, Start::Trained)
+        Self::load(loader, &self.spec, Start::Trained)
     }
 
     /// Returns `[scored, tags]`.
-    pub fn forward(&self, feed: &Feed<B::Plain>) -> Matrix<B> {
+    pub fn forward(&self, batch: &DeviceBatch<B::Plain>) -> Matrix<B> {
         match (&self.encoder, &self.lstm) {
-            (Some(encoder), _) => self.classify(encoder, encoder.forward(feed.pass()), feed),
-            (None, Some(lstm)) => self.read_sentences(lstm, feed),
+            (Some(encoder), _) => {
+                self.classify(encoder, encoder.forward(batch.encoder_inputs()), batch)
+            }
+            (None, Some(lstm)) => self.read_sentences(lstm, batch),
             (None, None) => unreachable!("every neural kind has one or the other"),
         }
     }
@@ -156,38 +158,40 @@ impl<B: Fused> Network<B> {
         &self,
         encoder: &Encoder<B>,
         hidden: Matrix<B>,
-        feed: &Feed<B::Plain>,
+        batch: &DeviceBatch<B::Plain>,
     ) -> Matrix<B> {
         let parts = encoder.parts();
-        let words = feed.pass().pool(hidden, |rows| parts.finish(rows));
-        let mut words = parts.head(words, feed.precision);
-        if let Some(vectors) = &feed.vectors {
+        let words = batch
+            .encoder_inputs()
+            .pool(hidden, |rows| parts.finish(rows));
+        let mut words = parts.head(words, batch.precision);
+        if let Some(vectors) = &batch.vectors {
             words = Tensor::cat(vec![words, B::constant(vectors.clone())], 1);
         }
-        let dropout = feed
+        let dropout = batch
             .word_seeds
-            .dropout(self.design.dropout(), CLASSIFIER_SITE);
+            .dropout(self.spec.dropout(), CLASSIFIER_SITE);
         self.score(ops::dropout(words, dropout))
     }
 
-    fn read_sentences(&self, lstm: &BiLstm<B>, feed: &Feed<B::Plain>) -> Matrix<B> {
-        let rate = self.design.dropout();
-        let read = |input| lstm.forward(input, &feed.sentences, feed.precision);
+    fn read_sentences(&self, lstm: &BiLstm<B>, batch: &DeviceBatch<B::Plain>) -> Matrix<B> {
+        let rate = self.spec.dropout();
+        let read = |input| lstm.forward(input, &batch.sentences, batch.precision);
         if let (Some(embeddings), Some(hidden)) = (&self.embeddings, &self.hidden) {
-            let words = ops::dropout(embeddings.forward(feed), feed.word_seeds.dropout(rate, 0));
+            let words = ops::dropout(embeddings.forward(batch), batch.word_seeds.dropout(rate, 0));
             return self.score(
                 hidden
-                    .forward(read(Input::Learned(words)), feed.precision)
+                    .forward(read(Input::Learned(words)), batch.precision)
                     .clamp(-10, 10)
                     .tanh(),
             );
         }
         // As in Flair, whole words are dropped, and all words of a sentence lose the same units.
-        let parts = feed.features.iter().chain(&feed.vectors).cloned();
-        let dropout = |site| feed.sentence_seeds.dropout(rate, site);
+        let parts = batch.features.iter().chain(&batch.vectors).cloned();
+        let dropout = |site| batch.sentence_seeds.dropout(rate, site);
         let mut words = ops::dropout(Tensor::cat(parts.collect(), 1), dropout(0));
-        if !feed.dropped_words.is_empty() {
-            let kept = feed
+        if !batch.dropped_words.is_empty() {
+            let kept = batch
                 .dropped_words
                 .iter()
                 .map(|&dropped| f32::from(!dropped));

@@ -9,7 +9,7 @@ use burn::tensor::backend::Backend;
 
 use super::loader::Fresh;
 use super::lstm::{BiLstm, Input};
-use super::{Design, Feed, Loader, WORDS_PREFIX};
+use super::{DeviceBatch, Loader, NetworkSpec, WORDS_PREFIX};
 use crate::backend::{Fused, Matrix, indices, ops};
 use crate::encode::Lexicon;
 use crate::error::Result;
@@ -26,16 +26,17 @@ pub struct WordEmbeddings<B: Backend> {
 }
 
 impl<B: Fused> WordEmbeddings<B> {
-    pub fn load(loader: &mut Loader<B>, lexicon: &Arc<Lexicon>, design: &Design) -> Result<Self> {
+    pub fn load(
+        loader: &mut Loader<B>,
+        lexicon: &Arc<Lexicon>,
+        spec: &NetworkSpec,
+    ) -> Result<Self> {
         let name = |part: &str| format!("{WORDS_PREFIX}{part}");
         let unit_length = |width: usize| Fresh::Normal((width as f32).sqrt().recip());
-        let ([words, chars], char_width) = (lexicon.sizes(), design.model.char_width);
-        let (word_width, fresh) = match &design.vectors {
+        let ([words, chars], char_width) = (lexicon.sizes(), spec.model.char_width);
+        let (word_width, fresh) = match &spec.vectors {
             Some(vectors) => (vectors.width(), Fresh::Constant(0.0)),
-            None => (
-                design.model.word_width,
-                unit_length(design.model.word_width),
-            ),
+            None => (spec.model.word_width, unit_length(spec.model.word_width)),
         };
         Ok(Self {
             words: loader.parameter(name("word_embeddings.weight"), [words, word_width], fresh)?,
@@ -50,25 +51,25 @@ impl<B: Fused> WordEmbeddings<B> {
     }
 
     /// Returns `[words, word width + 2 × char width]`.
-    pub fn forward(&self, feed: &Feed<B::Plain>) -> Matrix<B> {
+    pub fn forward(&self, batch: &DeviceBatch<B::Plain>) -> Matrix<B> {
         let device = self.words.val().device();
         // Hiding rare words now and then is what trains the row for unseen ones.
-        let rows = feed
+        let rows = batch
             .words
             .iter()
             .enumerate()
             .map(|(at, word)| match self.lexicon.word(word) {
-                (_, true) if feed.dropped_words.get(at) == Some(&true) => Lexicon::UNSEEN,
+                (_, true) if batch.dropped_words.get(at) == Some(&true) => Lexicon::UNSEEN,
                 (row, _) => row,
             });
         let mut words = ops::pick_rows(self.words.val(), indices(rows, &device));
-        if let Some(vectors) = &feed.vectors {
+        if let Some(vectors) = &batch.vectors {
             words = words + B::constant(vectors.clone());
         }
 
         // A word that the batch has many times is read once.
         let (mut chars, mut spellings, mut known) = (Vec::new(), Vec::new(), HashMap::new());
-        for word in &feed.words {
+        for word in &batch.words {
             known.entry(word).or_insert_with(|| {
                 let start = chars.len();
                 chars.extend(self.lexicon.spell(word));
@@ -79,10 +80,10 @@ impl<B: Fused> WordEmbeddings<B> {
         let chars = ops::pick_rows(self.chars.val(), indices(chars, &device));
         let states = self
             .char_lstm
-            .forward(Input::Learned(chars), &spellings, feed.precision);
+            .forward(Input::Learned(chars), &spellings, batch.precision);
         let width = states.dims()[1] / 2;
         let final_states = [0, 1].map(|direction| {
-            let ends = feed.words.iter().map(|word| known[word][direction]);
+            let ends = batch.words.iter().map(|word| known[word][direction]);
             ops::pick_rows(states.clone(), indices(ends, &device)).narrow(
                 1,
                 direction * width,

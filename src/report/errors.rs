@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::Table;
 use crate::corpus::{Corpus, Document};
-use crate::score::{Fault, Findings, Mention, Mistake};
+use crate::score::{EvalRecord, Fault, Mention, Mistake};
 
 /// On each side of a mistake.
 const CONTEXT_WORDS: usize = 8;
@@ -21,7 +21,7 @@ pub struct System<'a> {
 }
 
 pub struct Scored<'a> {
-    pub findings: &'a Findings,
+    pub findings: &'a EvalRecord,
     /// What was scored, where it is at hand.
     pub corpus: Option<&'a Corpus>,
 }

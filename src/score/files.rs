@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Rule, Scorer, Scores};
+use super::{EntityCounter, Rule, Scores};
 use crate::corpus::{
     Column, Contents, Document, Layer, ReadOptions, Scheme, Source, Table, Tag, Word,
     entities_from_tags, quoted,
@@ -76,11 +76,11 @@ fn score_texts(
         Error::new(ErrorKind::Data, message)
             .with_hint("the two files need the same texts, in the same order")
     };
-    let mut scorer = Scorer::new(rule, Scheme::Iob2);
+    let mut counter = EntityCounter::new(rule, Scheme::Iob2);
     for (gold, predicted) in gold.iter().zip(predicted) {
         match (gold.raw_text(), predicted.raw_text()) {
             (Some(gold), Some(predicted)) if gold.text() == predicted.text() => {
-                scorer.add_spans(gold.spans(), predicted.spans());
+                counter.add_spans(gold.spans(), predicted.spans());
             }
             _ => {
                 return Err(mismatch(format!(
@@ -98,7 +98,7 @@ fn score_texts(
             gold.len()
         )));
     }
-    Ok(scorer.finish())
+    Ok(counter.finish())
 }
 
 fn score_tables(
@@ -130,11 +130,11 @@ pub fn score_columns(gold: &[&[Tag]], predicted: &[&[Tag]], scheme: Scheme, rule
         Scheme::Auto => predicted_scheme(gold, predicted),
         named => named,
     };
-    let mut scorer = Scorer::new(rule, scheme);
+    let mut counter = EntityCounter::new(rule, scheme);
     for (gold, predicted) in gold.iter().zip(predicted) {
-        scorer.add(&entities_from_tags(gold), predicted);
+        counter.add(&entities_from_tags(gold), predicted);
     }
-    scorer.finish()
+    counter.finish()
 }
 
 /// The scheme that predictions were meant to be in. They cannot settle it alone: broken IOB2 is

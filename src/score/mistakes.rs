@@ -1,6 +1,6 @@
 //! Sorting what a model got wrong into four faults.
 
-use super::{Findings, Mention};
+use super::{EvalRecord, Mention};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fault {
@@ -41,7 +41,7 @@ pub struct Mistake<'a> {
     pub predicted: Vec<&'a Mention>,
 }
 
-impl Findings {
+impl EvalRecord {
     /// In the order of the text.
     pub fn mistakes(&self) -> Vec<Mistake<'_>> {
         let of_gold = self.missed.iter().map(|gold| {

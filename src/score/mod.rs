@@ -1,8 +1,8 @@
 //! Entity-level precision, recall and F1. An entity is correct when its first word, last word
 //! and type all match a gold entity; in raw text, its first and last character and its type.
 
+mod eval_record;
 mod files;
-mod findings;
 mod mistakes;
 
 #[cfg(test)]
@@ -16,10 +16,10 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-use crate::corpus::{Corpus, Entity, Scheme, Span, Tag, entities_from_tags};
+use crate::corpus::{Corpus, Entity, Prediction, Scheme, Span, Tag, entities_from_tags};
 
+pub use eval_record::{EvalRecord, Mention};
 pub use files::{score_columns, score_files};
-pub use findings::{Findings, Mention};
 pub use mistakes::{Fault, Mistake};
 
 /// What becomes of predicted tags that break their scheme, such as `I-ORG` after `O` in IOB2.
@@ -75,24 +75,35 @@ pub struct Scores {
     pub rule: Rule,
 }
 
-/// Scores IOB2 tags, as a head emitted them, against a corpus. For raw text, pass the corpus
+/// Scores a model's predictions against a corpus. For raw text, pass the corpus
 /// that [`Corpus::for_evaluation`] gives. Every gold span counts, whether or not words fit it.
 ///
 /// # Panics
 ///
-/// Unless `predicted` has a list for each sentence, and a tag for each word.
-pub fn score_corpus(gold: &Corpus, predicted: &[Vec<Tag>], rule: Rule) -> Scores {
-    Findings::new(gold, predicted, rule).scores()
+/// Unless `predicted` has a list for each sentence.
+pub fn score_corpus(gold: &Corpus, predicted: &[Vec<Prediction>], rule: Rule) -> Scores {
+    EvalRecord::new(gold, predicted, rule).scores()
 }
 
-struct Scorer {
+/// Scores one model's predictions, with another's for the same sentences as the truth.
+pub fn agreement(truth: &[Vec<Prediction>], predicted: &[Vec<Prediction>]) -> Counts {
+    let mut counter = EntityCounter::new(Rule::Conlleval, Scheme::Iob2);
+    for sides in truth.iter().zip(predicted) {
+        let [truth, predicted] =
+            [sides.0, sides.1].map(|side| Vec::from_iter(side.iter().map(|it| &it.entity)));
+        counter.count(&truth, &predicted, |entity| &entity.label);
+    }
+    counter.finish().overall
+}
+
+struct EntityCounter {
     rule: Rule,
     /// The scheme that the strict rule holds predicted tags to.
     scheme: Scheme,
     types: BTreeMap<String, Tally>,
 }
 
-impl Scorer {
+impl EntityCounter {
     fn new(rule: Rule, scheme: Scheme) -> Self {
         Self {
             rule,

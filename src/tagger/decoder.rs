@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::backend::IMPOSSIBLE;
-use crate::corpus::{Entity, Tag, entities_from_tags};
+use crate::corpus::{Prediction, Tag};
 use crate::encode::TagSet;
 use crate::model::{PathScores, PathWeights};
 
@@ -53,11 +53,6 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    /// One for each word, in IOB2.
-    pub fn tags(&self, lattice: &Lattice) -> Vec<Tag> {
-        self.tags.to_iob2(self.own_tags(lattice))
-    }
-
     fn own_tags(&self, lattice: &Lattice) -> Vec<Tag> {
         let best_alone = |scores: &[f32]| PathScores::best_tag(scores.iter().copied());
         let path = match &self.paths {
@@ -77,10 +72,11 @@ impl<'a> Decoder<'a> {
 
     /// Each with the probability that its words have these tags and the next word does not
     /// continue it.
-    pub fn entities(&self, lattice: &Lattice) -> Vec<(Entity, f32)> {
+    pub fn entities(&self, lattice: &Lattice) -> Vec<Prediction> {
         let (tags, firsts) = (self.own_tags(lattice), &lattice.firsts);
         let marginals = std::cell::LazyCell::new(|| self.weights.marginals(&lattice.scores));
-        let with_confidence = |entity: Entity| {
+        let with_confidence = |mut prediction: Prediction| {
+            let entity = &prediction.entity;
             let fits = |position: usize, tag: usize| match (
                 firsts.binary_search(&position),
                 self.tags.tag(tag),
@@ -93,10 +89,10 @@ impl<'a> Decoder<'a> {
                 _ => true,
             };
             let last = firsts[entity.end.min(firsts.len() - 1)];
-            let confidence = marginals.probability(firsts[entity.start]..last + 1, fits);
-            (entity, confidence)
+            prediction.score = marginals.probability(firsts[entity.start]..last + 1, fits);
+            prediction
         };
-        entities_from_tags(&tags)
+        Prediction::from_tags(&self.tags.to_iob2(tags.clone()))
             .into_iter()
             .map(with_confidence)
             .collect()
@@ -120,7 +116,7 @@ mod tests {
         let scores = words.as_flattened().iter().copied().map(f32::ln).collect();
         let lattice = Lattice::new(scores, (0..4).map(|word| word..word + 1), &tags);
         let found = Decoder::new(&tags, None).entities(&lattice);
-        let confidences: Vec<f32> = found.iter().map(|(_, confidence)| *confidence).collect();
+        let confidences: Vec<f32> = found.iter().map(|it| it.score).collect();
         crate::backend::testing::assert_close(
             "confidence",
             &confidences,

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::manifest::MANIFEST;
-use super::{Blueprint, Manifest};
+use super::{Manifest, TaggerSpec};
 use crate::backend::Fused;
 use crate::baseline::Baseline;
 use crate::config::{Head, Kind, ModelConfig};
@@ -129,34 +129,34 @@ pub fn open_weights(files: &ModelFiles, kind: Kind) -> Result<Vec<WeightFile>> {
         .collect()
 }
 
-impl Blueprint {
+impl TaggerSpec {
     /// That of a trained model.
     pub fn read(files: &ModelFiles, manifest: Manifest) -> Result<Self> {
-        let mut blueprint = Self::read_without_tokenizer(files, manifest)?;
-        blueprint.subworder = blueprint.read_tokenizer(files)?;
-        Ok(blueprint)
+        let mut spec = Self::read_without_tokenizer(files, manifest)?;
+        spec.subworder = spec.read_tokenizer(files)?;
+        Ok(spec)
     }
 
     pub(super) fn read_without_tokenizer(files: &ModelFiles, manifest: Manifest) -> Result<Self> {
         let (tags, model) = (manifest.tags(files)?, manifest.model.clone());
-        let mut blueprint = Self::without_tokenizer(
+        let mut spec = Self::without_tokenizer(
             manifest,
             tags,
             Some(files).filter(|_| model.kind.has_encoder()),
         )?;
         if model.vectors.is_some() {
-            blueprint.design.vectors = Some(Arc::new(Vectors::open(&files.path(VECTORS))?));
+            spec.network.vectors = Some(Arc::new(Vectors::open(&files.path(VECTORS))?));
         }
         if model.kind == Kind::BilstmCrf {
-            blueprint.design.lexicon = Some(Arc::new(files::read_json(&files.path(LEXICON))?));
+            spec.network.lexicon = Some(Arc::new(files::read_json(&files.path(LEXICON))?));
         }
-        Ok(blueprint)
+        Ok(spec)
     }
 
     pub(super) fn read_baseline(&self, files: &ModelFiles) -> Result<Baseline> {
         let path = files.path(BASELINE);
         let baseline: Baseline = files::read_json(&path)?;
-        match baseline.fits(&self.design.tags) {
+        match baseline.fits(&self.network.tags) {
             true => Ok(baseline),
             false => Err(files::damaged(
                 &path,
@@ -193,25 +193,25 @@ impl Blueprint {
         write(WEIGHTS, &others)?;
         write(WORD_WEIGHTS, &words)?;
         write(CRF_WEIGHTS, &crf)?;
-        let (design, is_missing) = (&self.design, |file: &str| !folder.join(file).exists());
+        let (network, is_missing) = (&self.network, |file: &str| !folder.join(file).exists());
         if is_missing(WEIGHTS) {
             write(WEIGHTS, frozen)?;
         }
-        if let Some(vectors) = design.vectors.as_ref().filter(|_| is_missing(VECTORS)) {
+        if let Some(vectors) = network.vectors.as_ref().filter(|_| is_missing(VECTORS)) {
             vectors.save(&folder.join(VECTORS))?;
         }
-        if let Some(lexicon) = &design.lexicon {
+        if let Some(lexicon) = &network.lexicon {
             files::write_json(&folder.join(LEXICON), lexicon.as_ref())?;
         }
-        let Some((subworder, encoder)) = self.subworder.as_ref().zip(design.encoder.as_ref())
+        let Some((subworder, encoder)) = self.subworder.as_ref().zip(network.encoder.as_ref())
         else {
             return self.manifest.write(folder);
         };
-        let (tokenizer, settings) = subworder.to_files(encoder.outline.max_subwords)?;
+        let (tokenizer, settings) = subworder.to_files(encoder.info.max_subwords)?;
         files::write(&folder.join(TOKENIZER), tokenizer)?;
         files::write_json(&folder.join("tokenizer_config.json"), &settings)?;
         self.manifest.write(folder)?;
-        let labels = design
+        let labels = network
             .opens_in_transformers()
             .then_some(&self.manifest.labels[..]);
         files::write_json(&folder.join(CONFIG), &encoder.to_file(labels))

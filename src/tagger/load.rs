@@ -2,12 +2,12 @@
 
 use std::slice;
 
-use super::{Blueprint, Scorer, Tagger, Tagging, folder, open_weights, precision};
+use super::{Scorer, Tagger, TaggerSpec, Tagging, folder, open_weights, precision};
 use crate::backend::{Device, Job, Kernels};
 use crate::config::Precision;
 use crate::error::Result;
 use crate::hub::ModelFiles;
-use crate::model::{Design, Freezing, Frozen, Loader, Network, Start, WeightFile};
+use crate::model::{Freezing, Frozen, Loader, Network, NetworkSpec, Start, WeightFile};
 use crate::monitor::Monitor;
 
 impl Tagger {
@@ -20,33 +20,33 @@ impl Tagger {
         monitor: &Monitor,
     ) -> Result<Self> {
         let (files, manifest) = folder::find(name, monitor)?;
-        let blueprint = Blueprint::read_without_tokenizer(&files, manifest)?;
-        let precision = precision::choose(precision, &blueprint, device, monitor)?;
+        let spec = TaggerSpec::read_without_tokenizer(&files, manifest)?;
+        let precision = precision::choose(precision, &spec, device, monitor)?;
         // Parsing a tokenizer takes one thread about as long as the weights take the others.
         let (subworder, loaded) = device.cpu().enter(|| {
             Ok(rayon::join(
-                || blueprint.read_tokenizer(&files),
-                || Uncalibrated::open(&files, blueprint.clone(), device, precision),
+                || spec.read_tokenizer(&files),
+                || Uncalibrated::open(&files, spec.clone(), device, precision),
             ))
         })?;
         let (subworder, mut loaded) = (subworder?, loaded?);
-        loaded.tagger.blueprint.subworder = subworder;
+        loaded.tagger.spec.subworder = subworder;
         loaded.calibrate()
     }
 
     pub fn new(
         files: &ModelFiles,
-        blueprint: Blueprint,
+        spec: TaggerSpec,
         device: &Device,
         precision: Precision,
     ) -> Result<Self> {
-        Uncalibrated::open(files, blueprint, device, precision)?.calibrate()
+        Uncalibrated::open(files, spec, device, precision)?.calibrate()
     }
 
     /// The same model on `device` and in `precision`. It has an encoder.
     pub fn reloaded(&self, device: &Device, precision: Precision) -> Result<Self> {
-        let (weights, blueprint) = (self.weights.clone(), self.blueprint.clone());
-        Uncalibrated::of_weights(weights, blueprint, device, precision)?.calibrate()
+        let (weights, spec) = (self.weights.clone(), self.spec.clone());
+        Uncalibrated::of_weights(weights, spec, device, precision)?.calibrate()
     }
 }
 
@@ -59,18 +59,18 @@ struct Uncalibrated {
 impl Uncalibrated {
     fn open(
         files: &ModelFiles,
-        blueprint: Blueprint,
+        spec: TaggerSpec,
         device: &Device,
         precision: Precision,
     ) -> Result<Self> {
-        let design = &blueprint.design;
-        if design.model.kind.is_neural() {
-            let weights = open_weights(files, design.model.kind)?;
-            return Self::of_weights(weights, blueprint, device, precision);
+        let network = &spec.network;
+        if network.model.kind.is_neural() {
+            let weights = open_weights(files, network.model.kind)?;
+            return Self::of_weights(weights, spec, device, precision);
         }
         let tagger = Tagger {
-            network: Box::new((blueprint.read_baseline(files)?, design.tags.clone())),
-            blueprint,
+            network: Box::new((spec.read_baseline(files)?, network.tags.clone())),
+            spec,
             weights: Vec::new(),
             precision,
             batch_limit: usize::MAX.into(),
@@ -82,19 +82,19 @@ impl Uncalibrated {
 
     fn of_weights(
         weights: Vec<WeightFile>,
-        blueprint: Blueprint,
+        spec: TaggerSpec,
         device: &Device,
         precision: Precision,
     ) -> Result<Self> {
         let freezing = Freezing::new(precision);
         let load = Load {
             weights: &weights,
-            design: &blueprint.design,
+            network: &spec.network,
             freezing: &freezing,
         };
         let tagger = Tagger {
             network: device.run(load)?,
-            blueprint,
+            spec,
             weights,
             precision,
             batch_limit: usize::MAX.into(),
@@ -108,8 +108,8 @@ impl Uncalibrated {
         let Self { tagger, freezing } = self;
         if tagger.precision == Precision::Int8 {
             let text = vec![precision::CALIBRATION_TEXT.split(' ').collect()];
-            let context = tagger.blueprint.context()?;
-            let tagging = Tagging::of_words(&tagger.blueprint, slice::from_ref(&text), context)?;
+            let context = tagger.spec.context()?;
+            let tagging = Tagging::of_words(&tagger.spec, slice::from_ref(&text), context)?;
             let network = tagger.network.as_ref();
             let scores = tagger
                 .device
@@ -122,7 +122,7 @@ impl Uncalibrated {
 
 struct Load<'a> {
     weights: &'a [WeightFile],
-    design: &'a Design,
+    network: &'a NetworkSpec,
     freezing: &'a Freezing,
 }
 
@@ -131,8 +131,8 @@ impl Job for Load<'_> {
 
     fn run<B: Kernels>(self, device: &B::Device) -> Result<Self::Output> {
         let loader = || Loader::<B>::new(self.weights, device).freezing(self.freezing);
-        let network = Network::load(loader(), self.design, Start::Trained)?;
-        Ok(match Frozen::load(loader(), self.design)? {
+        let network = Network::load(loader(), self.network, Start::Trained)?;
+        Ok(match Frozen::load(loader(), self.network)? {
             Some(frozen) => Box::new((frozen, network)),
             None => Box::new(network),
         })

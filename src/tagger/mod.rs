@@ -1,6 +1,5 @@
 //! A trained model, ready to tag.
 
-mod blueprint;
 mod decoder;
 mod folder;
 mod load;
@@ -8,16 +7,17 @@ mod manifest;
 mod precision;
 mod scorer;
 mod sentences;
+mod spec;
 mod tagging;
 #[cfg(test)]
 mod tests;
 mod text;
 
-pub use blueprint::Blueprint;
 pub use folder::{main_file, open_weights};
 pub use manifest::Manifest;
 pub use precision::Int8Check;
 pub use scorer::Scorer;
+pub use spec::TaggerSpec;
 pub use tagging::Tagging;
 pub use text::{CharCounter, TaggedSentence};
 
@@ -26,7 +26,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::backend::Device;
 use crate::config::{ContextConfig, Decode, ModelConfig, Precision};
-use crate::corpus::{Corpus, Document, Tag};
+use crate::corpus::{Corpus, Document, Prediction};
 use crate::encode::{Words, words_of};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::WeightFile;
@@ -36,7 +36,7 @@ use crate::monitor::Monitor;
 const SMALLEST_BATCH: usize = 256;
 
 pub struct Tagger {
-    blueprint: Blueprint,
+    spec: TaggerSpec,
     network: Box<dyn Scorer>,
     /// Kept open, so that the same model can be loaded in another precision.
     weights: Vec<WeightFile>,
@@ -56,52 +56,56 @@ impl Tagger {
     }
 
     pub fn model(&self) -> &ModelConfig {
-        &self.blueprint.design.model
+        &self.spec.network.model
     }
 
     /// At first, the context that the model was trained with.
     pub fn context_mut(&mut self) -> &mut ContextConfig {
-        &mut self.blueprint.manifest.context
+        &mut self.spec.manifest.context
     }
 
     pub fn set_decode(&mut self, decode: Decode) -> Result<()> {
-        let design = &mut self.blueprint.design;
-        if decode == Decode::Constrained && !design.tags.can_start_every_type() {
+        let network = &mut self.spec.network;
+        if decode == Decode::Constrained && !network.tags.can_start_every_type() {
             let message =
                 "constrained decoding needs a `B-` tag for each type, and this model lacks one";
             return Err(
                 Error::new(ErrorKind::Settings, message).with_hint("leave out model.decode")
             );
         }
-        design.model.decode = decode;
+        network.model.decode = decode;
         Ok(())
     }
 
     pub fn set_leading_space(&mut self, leading_space: bool) {
-        self.blueprint.design.model.leading_space = leading_space;
-        if let Some(subworder) = &mut self.blueprint.subworder {
+        self.spec.network.model.leading_space = leading_space;
+        if let Some(subworder) = &mut self.spec.subworder {
             subworder.set_leading_space(leading_space);
         }
     }
 
     /// A corpus of raw text as this model would split it, with no help from the gold spans.
     pub fn prepare<'a>(&self, corpus: &'a Corpus) -> Cow<'a, Corpus> {
-        corpus.for_evaluation(&self.blueprint.manifest.splitter)
+        corpus.for_evaluation(&self.spec.manifest.splitter)
     }
 
     /// The entity types that it can find.
     pub fn types(&self) -> impl Iterator<Item = &str> {
-        self.blueprint.design.tags.types().into_iter()
+        self.spec.network.tags.types().into_iter()
     }
 
-    /// A tag for each word of each sentence, as the head emits it.
-    pub fn tag(&self, documents: &[Document], monitor: &Monitor) -> Result<Vec<Vec<Tag>>> {
+    /// Each sentence's entities.
+    pub fn tag(&self, documents: &[Document], monitor: &Monitor) -> Result<Vec<Vec<Prediction>>> {
         self.tag_words(&words_of(documents), monitor)
     }
 
     /// No sentence is empty.
-    pub fn tag_words(&self, documents: &[Words], monitor: &Monitor) -> Result<Vec<Vec<Tag>>> {
-        let tagging = Tagging::of_words(&self.blueprint, documents, self.blueprint.context()?)?;
+    pub fn tag_words(
+        &self,
+        documents: &[Words],
+        monitor: &Monitor,
+    ) -> Result<Vec<Vec<Prediction>>> {
+        let tagging = Tagging::of_words(&self.spec, documents, self.spec.context()?)?;
         self.on_device(tagging, |tagging, network| tagging.run(network, monitor))
     }
 

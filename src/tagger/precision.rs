@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Blueprint;
+use super::TaggerSpec;
 use crate::backend::Device;
 use crate::config::Precision;
 use crate::error::Result;
@@ -32,11 +32,11 @@ pub struct Int8Check {
 /// `asked`, or with none the fastest precision that is safe for this model. It says which.
 pub(super) fn choose(
     asked: Option<Precision>,
-    blueprint: &Blueprint,
+    spec: &TaggerSpec,
     device: &Device,
     monitor: &Monitor,
 ) -> Result<Precision> {
-    let Some(encoder) = blueprint.design.outline() else {
+    let Some(encoder) = spec.network.encoder_info() else {
         if let Some(asked) = asked.filter(|&asked| asked != Precision::F32) {
             monitor.warn(format!(
                 "{asked} is for encoders, and this model has none, so it is not used"
@@ -46,7 +46,7 @@ pub(super) fn choose(
         return Ok(Precision::F32);
     };
     let float = || device.faster_float(encoder.width);
-    let (precision, reason) = match (asked, blueprint.manifest.int8) {
+    let (precision, reason) = match (asked, spec.manifest.int8) {
         (Some(asked), _) => (device.grant(asked, monitor)?, ""),
         (None, _) if !device.has_fast_int8() => (float(), ""),
         (None, Some(check)) if check.keeps_tags => (Precision::Int8, ""),

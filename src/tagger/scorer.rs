@@ -3,7 +3,7 @@
 use crate::backend::{Kernels, to_host};
 use crate::baseline::Baseline;
 use crate::encode::{Batch, TagSet};
-use crate::model::{Feed, Frozen, Network, PathScores};
+use crate::model::{DeviceBatch, Frozen, Network, PathScores};
 
 pub trait Scorer: Send + Sync {
     /// How many subwords to put in a batch.
@@ -20,18 +20,18 @@ fn score<B: Kernels>(
     frozen: Option<&Frozen<B>>,
     mut batch: Batch,
 ) -> Vec<f32> {
-    let mut feed = Feed::new(
+    let mut device_batch = DeviceBatch::new(
         &mut batch,
-        &network.design,
+        &network.spec,
         network.precision,
         None,
         &network.device(),
     );
     if let Some(frozen) = frozen {
-        feed.features = Some(frozen.features(&batch));
+        device_batch.features = Some(frozen.features(&batch));
     }
-    let mut scores = to_host(network.forward(&feed));
-    scores.truncate(batch.positions.len() * network.design.tags.len());
+    let mut scores = to_host(network.forward(&device_batch));
+    scores.truncate(batch.positions.len() * network.spec.tags.len());
     scores
 }
 

@@ -20,10 +20,10 @@ impl Tagger {
             .clone()
             .map(|(_, (text, words))| vec![words.iter().map(|word| &text[word.clone()]).collect()])
             .collect();
-        let context = self.blueprint.context()?.within_documents();
-        let tagging = Tagging::of_words(&self.blueprint, &documents, context)?;
+        let context = self.spec.context()?.within_documents();
+        let tagging = Tagging::of_words(&self.spec, &documents, context)?;
         let found = self.on_device(tagging, |tagging, network| {
-            tagging.entities(network, &Monitor::silent())
+            tagging.run(network, &Monitor::silent())
         })?;
         with_words
             .zip(found)

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::decoder::{Decoder, Lattice};
-use super::{Blueprint, Scorer};
+use super::{Scorer, TaggerSpec};
 use crate::config::{Decode, Unit};
-use crate::corpus::{Document, Entity, Tag};
+use crate::corpus::{Document, Prediction};
 use crate::encode::{
     Batch, Context, Encoded, Example, FeatureFile, TagSet, Words, group, words_of,
 };
@@ -28,18 +28,18 @@ pub struct Tagging {
 }
 
 impl Tagging {
-    pub fn new(blueprint: &Blueprint, documents: &[Document]) -> Result<Self> {
-        Self::of_words(blueprint, &words_of(documents), blueprint.context()?)
+    pub fn new(spec: &TaggerSpec, documents: &[Document]) -> Result<Self> {
+        Self::of_words(spec, &words_of(documents), spec.context()?)
     }
 
-    pub fn of_words(blueprint: &Blueprint, documents: &[Words], context: Context) -> Result<Self> {
-        let encoded = blueprint.encode(documents, &context)?;
+    pub fn of_words(spec: &TaggerSpec, documents: &[Words], context: Context) -> Result<Self> {
+        let encoded = spec.encode(documents, &context)?;
         Ok(Self {
             examples: context.examples(&encoded),
             encoded,
-            tags: blueprint.design.tags.clone(),
-            unit: blueprint.design.model.crf_over,
-            decode: blueprint.design.model.decode,
+            tags: spec.network.tags.clone(),
+            unit: spec.network.model.crf_over,
+            decode: spec.network.model.decode,
             batch_limit: usize::MAX,
         })
     }
@@ -49,28 +49,8 @@ impl Tagging {
         self
     }
 
-    /// Each sentence's tags.
-    pub fn run(&self, network: &dyn Scorer, monitor: &Monitor) -> Result<Vec<Vec<Tag>>> {
-        self.decode(network, monitor, |decoder, lattice| decoder.tags(lattice))
-    }
-
-    /// Each sentence's entities, with their confidence.
-    pub fn entities(
-        &self,
-        network: &dyn Scorer,
-        monitor: &Monitor,
-    ) -> Result<Vec<Vec<(Entity, f32)>>> {
-        self.decode(network, monitor, |decoder, lattice| {
-            decoder.entities(lattice)
-        })
-    }
-
-    fn decode<T: Send>(
-        &self,
-        network: &dyn Scorer,
-        monitor: &Monitor,
-        read: fn(&Decoder, &Lattice) -> T,
-    ) -> Result<Vec<T>> {
+    /// Each sentence's entities.
+    pub fn run(&self, network: &dyn Scorer, monitor: &Monitor) -> Result<Vec<Vec<Prediction>>> {
         let scores = self.scores(network, monitor);
         monitor.emit(Event::Finished);
         let (scores, tags) = (scores?, &self.tags);
@@ -84,7 +64,7 @@ impl Tagging {
                 own.start - all.start..own.end - all.start
             });
             let scores = scores[all.start * tags.len()..all.end * tags.len()].to_vec();
-            read(&decoder, &Lattice::new(scores, by_word, tags))
+            decoder.entities(&Lattice::new(scores, by_word, tags))
         });
         Ok(sentences.collect())
     }

@@ -4,7 +4,7 @@ use super::*;
 use crate::backend::testing::{F32_TOLERANCE, assert_close, on_every_backend, relative_error};
 use crate::backend::{DeviceChoice, Kernels};
 use crate::config::Kind;
-use crate::corpus::Corpus;
+use crate::corpus::{Corpus, Tag};
 use crate::hub::ModelFiles;
 use crate::model::{Frozen, Loader};
 use crate::testing::{Tiny, corpus, fixture_corpus};
@@ -15,18 +15,18 @@ on_every_backend!(
 );
 
 fn scores(tiny: &Tiny, network: &dyn Scorer, documents: &[Document]) -> Vec<f32> {
-    let tagging = Tagging::new(&tiny.blueprint, documents).unwrap();
+    let tagging = Tagging::new(&tiny.spec, documents).unwrap();
     tagging.scores(network, &Monitor::silent()).unwrap()
 }
 
 fn tags(tiny: &Tiny, corpus: &Corpus) -> Vec<Vec<Tag>> {
-    let tagging = Tagging::new(&tiny.blueprint, &corpus.documents).unwrap();
-    tagging
-        .run(
-            &tiny.network::<Flex>(&Default::default()),
-            &Monitor::silent(),
-        )
-        .unwrap()
+    let tagging = Tagging::new(&tiny.spec, &corpus.documents).unwrap();
+    let network = tiny.network::<Flex>(&Default::default());
+    let found = tagging.run(&network, &Monitor::silent()).unwrap();
+    let sentences = corpus.sentences().zip(found);
+    sentences
+        .map(|(sentence, found)| Prediction::to_tags(&found, sentence.words().len()).concat())
+        .collect()
 }
 
 fn is_well_formed(tags: &[Tag]) -> bool {
@@ -85,11 +85,11 @@ fn pooling_and_frozen_features_match_pytorch<B: Kernels>(device: &B::Device) {
             &["model.kind=features", &format!("model.layers={layers}")],
         );
         let weights = open_weights(&tiny.files, Kind::Features).unwrap();
-        let frozen = Frozen::load(Loader::<B>::new(&weights, device), &tiny.blueprint.design)
+        let frozen = Frozen::load(Loader::<B>::new(&weights, device), &tiny.spec.network)
             .unwrap()
             .unwrap();
         let (tagging, monitor) = (
-            Tagging::new(&tiny.blueprint, &corpus.documents).unwrap(),
+            Tagging::new(&tiny.spec, &corpus.documents).unwrap(),
             Monitor::silent(),
         );
         let batches = tagging.batches(500, &monitor);
@@ -98,7 +98,7 @@ fn pooling_and_frozen_features_match_pytorch<B: Kernels>(device: &B::Device) {
             .collect();
         assert_eq!(
             found.len(),
-            corpus.word_count() * tiny.blueprint.design.feature_width()
+            corpus.word_count() * tiny.spec.network.feature_width()
         );
         check(&tiny, &format!("features.{layers}"), found);
     }
@@ -106,7 +106,7 @@ fn pooling_and_frozen_features_match_pytorch<B: Kernels>(device: &B::Device) {
 
 fn tagger(tiny: &Tiny, precision: Precision, threads: usize) -> Result<Tagger> {
     let device = Device::open(DeviceChoice::Cpu, threads.try_into().ok())?;
-    Tagger::new(&tiny.files, tiny.blueprint.clone(), &device, precision)
+    Tagger::new(&tiny.files, tiny.spec.clone(), &device, precision)
 }
 
 #[test]
@@ -143,13 +143,13 @@ fn damaged_weights_are_refused_in_every_precision() {
     let name = "model.layers.1.mlp.Wo.weight";
     let spoilt = tensors.iter_mut().find(|it| it.name == name).unwrap();
     spoilt.values = spoilt.values.clone() / 0.0;
-    tiny.blueprint.save(tensors, &[], folder.path()).unwrap();
+    tiny.spec.save(tensors, &[], folder.path()).unwrap();
     tiny.files = ModelFiles::local(folder.path(), &[]).unwrap();
     for precision in [Precision::F32, Precision::Bf16, Precision::Int8] {
         let error = tagger(&tiny, precision, 1).err().unwrap().to_string();
         assert!(error.contains(&format!("`{name}` holds NaN")), "{error}");
     }
-    let encoder = tiny.blueprint.design.encoder.as_mut().unwrap();
+    let encoder = tiny.spec.network.encoder.as_mut().unwrap();
     encoder.file["intermediate_size"] = (1_u64 << 40).into();
     let error = tagger(&tiny, Precision::Int8, 1).err().unwrap().to_string();
     assert!(error.contains("Wi.weight` of shape"), "{error}");
@@ -185,7 +185,7 @@ fn a_table_of_positions_is_used_to_its_end_and_no_further() {
     let long = corpus(&["the"; 1500].join(" "));
     for name in ["bert", "roberta"] {
         let tiny = Tiny::new(name, &[]);
-        assert_eq!(tiny.blueprint.context().unwrap().room, 510);
+        assert_eq!(tiny.spec.context().unwrap().room, 510);
         assert_eq!(tags(&tiny, &long).concat().len(), 1500);
     }
 }
@@ -251,14 +251,17 @@ impl Scorer for PersonAtFive {
 fn an_entity_on_a_seam_appears_once() {
     // Six words fill a window, so the seam falls between words 5 and 6.
     let tiny = Tiny::new("crf", &["context.max_subwords=8", "context.overlap=0"]);
-    let tagging = Tagging::new(&tiny.blueprint, &corpus(&["the"; 12].join(" ")).documents).unwrap();
-    let tags = tagging.run(&PersonAtFive, &Monitor::silent()).unwrap();
+    let tagging = Tagging::new(&tiny.spec, &corpus(&["the"; 12].join(" ")).documents).unwrap();
+    let found = tagging.run(&PersonAtFive, &Monitor::silent()).unwrap();
     let person = crate::corpus::Entity {
         start: 5,
         end: 7,
         label: "PER".into(),
     };
-    assert_eq!(crate::corpus::entities_from_tags(&tags[0]), [person]);
+    assert_eq!(
+        Vec::from_iter(found[0].iter().map(|it| &it.entity)),
+        [&person]
+    );
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Tagger, Tagging};
 use crate::config::ContextMode;
-use crate::corpus::Entity;
+use crate::corpus::{Entity, Prediction};
 use crate::encode::Words;
 use crate::error::Result;
 use crate::monitor::Monitor;
@@ -19,8 +19,7 @@ pub struct TaggedSentence {
     /// Which of the texts it is from.
     pub text: usize,
     pub words: WordRanges,
-    /// With their confidence.
-    pub entities: Vec<(Entity, f32)>,
+    pub entities: Vec<Prediction>,
 }
 
 impl TaggedSentence {
@@ -53,7 +52,7 @@ impl Tagger {
                 own: 0..0,
             };
             let mut words = 0;
-            for sentence in self.blueprint.manifest.splitter.sentences(text) {
+            for sentence in self.spec.manifest.splitter.sentences(text) {
                 words += sentence.len();
                 part.sentences.push(sentence);
                 if words > PART_WORDS + 2 * margin {
@@ -76,14 +75,14 @@ impl Tagger {
 
     /// The words of context that a sentence needs on each side. A word is at least one subword.
     fn margin(&self) -> Result<usize> {
-        let context = &self.blueprint.manifest.context;
+        let context = &self.spec.manifest.context;
         let wanted = match context.mode {
             _ if !self.model().kind.has_encoder() => 0,
             ContextMode::Sentence => 0,
             ContextMode::Window => context.window,
             ContextMode::Document => context.overlap,
         };
-        Ok(wanted.min(self.blueprint.context()?.room))
+        Ok(wanted.min(self.spec.context()?.room))
     }
 
     fn tag_parts(
@@ -101,12 +100,12 @@ impl Tagger {
         };
         let documents: Vec<Words> = parts.iter().map(words_of).collect();
         let tagging = Tagging::of_words(
-            &self.blueprint,
+            &self.spec,
             &documents,
-            self.blueprint.context()?.within_documents(),
+            self.spec.context()?.within_documents(),
         )?;
         let found = self.on_device(tagging, |tagging, network| {
-            tagging.entities(network, &Monitor::silent())
+            tagging.run(network, &Monitor::silent())
         })?;
         let mut found = found.into_iter();
         for Part {
@@ -159,14 +158,11 @@ pub struct CharCounter {
 }
 
 impl CharCounter {
-    /// Each call's range comes after the last one's.
+    /// No call's range starts before the last one's does.
     pub fn range(&mut self, text: &str, bytes: &Range<usize>) -> Range<usize> {
-        let [start, end] = [bytes.start, bytes.end].map(|offset| {
-            self.chars += text[self.bytes..offset].chars().count();
-            self.bytes = offset;
-            self.chars
-        });
-        start..end
+        self.chars += text[self.bytes..bytes.start].chars().count();
+        self.bytes = bytes.start;
+        self.chars..self.chars + text[bytes.clone()].chars().count()
     }
 }
 

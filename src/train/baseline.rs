@@ -34,7 +34,7 @@ pub fn fit(run: &Run) -> Result<Progress> {
         let fitting = Fitting { l1, l2, iterations };
         let crf = FeatureCrf::learn(
             &sentences,
-            &run.blueprint.design.tags,
+            &run.spec.network.tags,
             fitting,
             |done, mean_loss| {
                 (steps_done, loss) = (done, mean_loss);
@@ -66,7 +66,7 @@ pub fn fit(run: &Run) -> Result<Progress> {
         kept_epoch: 1,
         ..Progress::default()
     };
-    run.blueprint.save_baseline(&baseline, run.folder.path())?;
+    run.spec.save_baseline(&baseline, run.folder.path())?;
     Checkpoint::write::<Flex>(&run.folder.checkpoint(), &run.identity, &progress, &[])?;
     Ok(progress)
 }

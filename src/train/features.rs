@@ -24,7 +24,7 @@ pub fn values_to_store<B: Kernels>(run: &Run, frozen: &Frozen<B>) -> usize {
         .iter()
         .map(|tensor| tensor.values.dims()[0])
         .sum();
-    words * run.blueprint.design.feature_width() + weights
+    words * run.spec.network.feature_width() + weights
 }
 
 /// For the training data and for dev. Files from before are trusted only when `resuming` from a
@@ -36,20 +36,20 @@ pub fn compute<B: Kernels>(
     resuming: bool,
     batch_limit: usize,
 ) -> Result<[Option<Arc<FeatureFile>>; 2]> {
-    let (blueprint, monitor) = (&run.blueprint, &run.monitor);
+    let (spec, monitor) = (&run.spec, &run.monitor);
     let loader = Loader::of_tensors(frozen.tensors.clone(), device);
     let packed = Frozen::load(
         loader.freezing(&Freezing::new(run.precision)),
-        &blueprint.design,
+        &spec.network,
     )?;
     let frozen = packed.as_ref().unwrap_or(frozen);
-    let width = blueprint.design.feature_width();
+    let width = spec.network.feature_width();
     let of = |documents: Vec<&Document>, path: &Path| -> Result<_> {
         let documents = words_of(documents);
         let words = documents.iter().flatten().map(Vec::len).sum();
         if !(resuming && FeatureFile::is_whole(path, words, width)) {
             monitor.note(format!("Computing the features of {words} words."));
-            let tagging = Tagging::of_words(blueprint, &documents, blueprint.context()?)?;
+            let tagging = Tagging::of_words(spec, &documents, spec.context()?)?;
             let batches = tagging.batches(B::batch_subwords(device).min(batch_limit), monitor);
             let written = FeatureFile::write(
                 path,

@@ -13,7 +13,7 @@ use super::{Identity, Record};
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
-use crate::score::Findings;
+use crate::score::EvalRecord;
 
 /// Where runs go when no folder is named.
 const RUNS: &str = "model_weights";
@@ -36,7 +36,7 @@ struct SavedConfig {
 #[derive(Serialize, Deserialize)]
 struct SavedFindings {
     format_version: u32,
-    splits: BTreeMap<String, Findings>,
+    splits: BTreeMap<String, EvalRecord>,
 }
 
 /// A folder that this process alone may write to, until this is dropped or the process dies.
@@ -152,7 +152,7 @@ impl RunFolder {
     }
 
     /// A finished run's, by split.
-    pub fn saved_findings(path: &Path) -> Result<BTreeMap<String, Findings>> {
+    pub fn saved_findings(path: &Path) -> Result<BTreeMap<String, EvalRecord>> {
         Ok(files::read_versioned::<SavedFindings>(&path.join(FINDINGS), FORMAT_VERSION)?.splits)
     }
 
@@ -186,7 +186,11 @@ impl RunFolder {
         files::write_json(&self.path.join(SETTINGS), &settings)
     }
 
-    pub(super) fn finish(&self, record: &Record, splits: BTreeMap<String, Findings>) -> Result<()> {
+    pub(super) fn finish(
+        &self,
+        record: &Record,
+        splits: BTreeMap<String, EvalRecord>,
+    ) -> Result<()> {
         let findings = SavedFindings {
             format_version: FORMAT_VERSION,
             splits,

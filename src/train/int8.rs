@@ -2,10 +2,10 @@
 
 use super::Run;
 use crate::config::Precision;
-use crate::corpus::Scheme;
+use crate::corpus::Prediction;
 use crate::encode::{Words, words_of};
 use crate::error::{ErrorKind, Result};
-use crate::score::{Rule, score_columns};
+use crate::score::agreement;
 use crate::tagger::{Int8Check, Tagger};
 
 /// About how many words are compared.
@@ -36,14 +36,23 @@ fn compare(run: &Run, tagger: &Tagger) -> Result<Int8Check> {
     let in_int8 = tagger.reloaded(&tagger.device().cpu(), Precision::Int8)?;
     let found = in_int8.tag_words(&documents, monitor)?;
 
-    let pairs = || expected.iter().flatten().zip(found.iter().flatten());
-    let [truth, other] = [&expected, &found].map(|it| Vec::from_iter(it.iter().map(Vec::as_slice)));
-    let entities = score_columns(&truth, &other, Scheme::Auto, Rule::Conlleval).overall;
+    let lengths = Vec::from_iter(documents.iter().flatten().map(Vec::len));
+    let changed = lengths.iter().zip(expected.iter().zip(&found));
+    let changed = changed.map(|(&words, (expected, found))| {
+        let [expected, found] = [expected, found].map(|it| Prediction::to_tags(it, words));
+        let differs = |&word: &usize| {
+            let [expected, found] = [&expected, &found].map(|layers| {
+                let tags = layers.iter().map(move |tags| &tags[word]);
+                tags.filter(|tag| tag.label().is_some())
+            });
+            !expected.eq(found)
+        };
+        (0..words).filter(differs).count()
+    });
+    let entities = agreement(&expected, &found);
     let check = Int8Check {
-        words: pairs().count(),
-        changed_words: pairs()
-            .filter(|(expected, found)| expected != found)
-            .count(),
+        words: lengths.iter().sum(),
+        changed_words: changed.sum(),
         entities: entities.gold,
         agreement: entities.f1,
         keeps_tags: entities.gold >= LEAST_ENTITIES && entities.f1 >= LEAST_AGREEMENT,

@@ -20,7 +20,7 @@ use burn::train::renderer::{
 use burn::train::{Learner, SupervisedTraining, TrainingStrategy};
 
 use super::checkpoint::{Checkpoint, Progress};
-use super::optimizer::Descent;
+use super::optimizer::GroupedOptimizer;
 use super::plan::{Plan, Step};
 use super::schedule::RateSchedule;
 use super::step::Validation;
@@ -84,7 +84,7 @@ impl Training<'_> {
     fn load<B: Kernels>(&self, device: &B::Device) -> Result<Loaded<B>> {
         let Run {
             config,
-            blueprint,
+            spec,
             encoder_files,
             ..
         } = &*self.run;
@@ -99,10 +99,10 @@ impl Training<'_> {
                 Start::Pretrained(Seed::new(config.seed).named("weights")),
             ),
         };
-        let network = Network::load(Loader::new(files, device), &blueprint.design, start)?;
+        let network = Network::load(Loader::new(files, device), &spec.network, start)?;
         Ok((
             network,
-            Frozen::load(Loader::new(&pretrained, device), &blueprint.design)?,
+            Frozen::load(Loader::new(&pretrained, device), &spec.network)?,
         ))
     }
 }
@@ -129,28 +129,28 @@ impl Job for Training<'_> {
             settle::<B>(device);
             self.at_stake.store(subwords, Ordering::Relaxed);
         };
-        let (blueprint, [train_features, dev_features]) = match &frozen {
+        let (spec, [train_features, dev_features]) = match &frozen {
             Some(frozen) => {
                 blame(self.max_batch_subwords);
                 let resuming = self.checkpoint.is_some();
                 let features = features::compute(run, frozen, device, resuming, scoring_limit)?;
                 blame(0);
-                (&run.blueprint.without_subwords(), features)
+                (&run.spec.without_subwords(), features)
             }
-            None => (&run.blueprint, [None, None]),
+            None => (&run.spec, [None, None]),
         };
         let mut planned = config.clone();
         planned.train.max_batch_subwords = self.max_batch_subwords;
         let plan = Plan::new(
             &planned,
-            blueprint,
+            spec,
             &run.documents(),
             train_features,
             run.precision,
         )?;
         let dev = data
             .held_out_dev(config)
-            .map(|dev| Tagging::new(blueprint, &dev.documents));
+            .map(|dev| Tagging::new(spec, &dev.documents));
         let dev = dev.transpose()?.map(|mut tagging| {
             tagging.batch_limit = scoring_limit;
             Validation {
@@ -161,9 +161,9 @@ impl Job for Training<'_> {
         });
 
         let hardest = preflight::hardest_batches(&plan, self.max_batch_subwords);
-        if let Some(encoder) = blueprint
-            .design
-            .outline()
+        if let Some(encoder) = spec
+            .network
+            .encoder_info()
             .filter(|_| !B::IS_GPU && frozen.is_none())
         {
             preflight::check_memory(encoder, network.num_params(), &hardest)?;
@@ -172,7 +172,7 @@ impl Job for Training<'_> {
             .checkpoint
             .as_ref()
             .map(|saved| (&saved.tensors, saved.progress.steps_done));
-        let optimizer = Descent::new(network.valid().parameters(), &config.train, saved)?;
+        let optimizer = GroupedOptimizer::new(network.valid().parameters(), &config.train, saved)?;
         let [recomputed, whole] = hardest;
         preflight::try_batch(&network, recomputed)?;
         blame(whole.as_ref().map_or(0, Step::subwords));

@@ -37,8 +37,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::hub::ModelFiles;
 use crate::monitor::Monitor;
-use crate::score::{Findings, Rule};
-use crate::tagger::{Blueprint, Manifest, Tagger, main_file};
+use crate::score::{EvalRecord, Rule};
+use crate::tagger::{Manifest, Tagger, TaggerSpec, main_file};
 use checkpoint::Checkpoint;
 
 /// All that stays fixed while a run trains.
@@ -47,7 +47,7 @@ struct Run {
     identity: Identity,
     data: Data,
     encoder_files: Option<ModelFiles>,
-    blueprint: Blueprint,
+    spec: TaggerSpec,
     /// Of this stretch of the run. With `auto`, another may be on a CPU that chooses otherwise.
     precision: Precision,
     folder: RunFolder,
@@ -119,7 +119,7 @@ pub fn train_and_score(
         manifest.int8 = int8::check(&run, &tagger)?;
         manifest.write(run.folder.path())?;
     }
-    let [dev, test] = ["dev", "test"].map(|split| findings.get(split).map(Findings::scores));
+    let [dev, test] = ["dev", "test"].map(|split| findings.get(split).map(EvalRecord::scores));
     let weights_hash = saved.checked_hash(main_file(config.model.kind))?;
     let record = Record::new(
         &run.identity,
@@ -143,8 +143,8 @@ impl Run {
     fn load_saved(&self, device: &Device) -> Result<(ModelFiles, Manifest, Tagger)> {
         let saved = ModelFiles::local(self.folder.path(), &[])?;
         let manifest = Manifest::read(&saved)?;
-        let blueprint = Blueprint::read(&saved, manifest.clone())?;
-        let tagger = Tagger::new(&saved, blueprint, device, Precision::F32)?;
+        let spec = TaggerSpec::read(&saved, manifest.clone())?;
+        let tagger = Tagger::new(&saved, spec, device, Precision::F32)?;
         Ok((saved, manifest, tagger))
     }
 
@@ -172,13 +172,13 @@ impl Run {
         })
     }
 
-    fn evaluate(&self, tagger: &Tagger, corpus: &Corpus, split: &str) -> Result<Findings> {
+    fn evaluate(&self, tagger: &Tagger, corpus: &Corpus, split: &str) -> Result<EvalRecord> {
         let predicted = tagger.tag(&corpus.documents, &self.monitor)?;
         let path = self
             .folder
             .path()
             .join(format!("{split}-predictions.conll"));
         files::write(&path, write_predictions(corpus, &predicted))?;
-        Ok(Findings::new(corpus, &predicted, Rule::Conlleval))
+        Ok(EvalRecord::new(corpus, &predicted, Rule::Conlleval))
     }
 }

@@ -20,7 +20,7 @@ const MOMENT_PREFIXES: [&str; 2] = ["adamw.first.", "adamw.second."];
 /// Clones share their state, because the `Learner` keeps its optimizer to itself and a checkpoint
 /// has to read it.
 #[derive(Clone)]
-pub struct Descent<B: Kernels>(Arc<Mutex<State<B>>>);
+pub struct GroupedOptimizer<B: Kernels>(Arc<Mutex<State<B>>>);
 
 struct State<B: Kernels> {
     slots: HashMap<ParamId, Slot<B>>,
@@ -44,7 +44,7 @@ struct Slot<B: Kernels> {
     moments: Option<Moments<B>>,
 }
 
-impl<B: Kernels> Descent<B> {
+impl<B: Kernels> GroupedOptimizer<B> {
     /// `saved` is a checkpoint's tensors, and how many updates they have had.
     pub fn new(
         parameters: Vec<Parameter<B>>,
@@ -124,7 +124,7 @@ impl<B: Kernels> Descent<B> {
     }
 }
 
-impl<B: Kernels> Optimizer<Network<Autodiff<B>>, Autodiff<B>> for Descent<B> {
+impl<B: Kernels> Optimizer<Network<Autodiff<B>>, Autodiff<B>> for GroupedOptimizer<B> {
     /// Checkpoints hold [`Self::tensors`] instead, since the format of Burn's records moves.
     type Record = ();
 

@@ -11,7 +11,7 @@ use crate::encode::{Batch, Encoded, Example, FeatureFile, group, words_of};
 use crate::error::Result;
 use crate::model::Objective;
 use crate::seed::Seed;
-use crate::tagger::Blueprint;
+use crate::tagger::TaggerSpec;
 
 /// What every step of a run shares.
 #[derive(Debug)]
@@ -138,13 +138,13 @@ pub struct Plan {
 impl Plan {
     pub fn new(
         config: &Config,
-        blueprint: &Blueprint,
+        spec: &TaggerSpec,
         documents: &[&Document],
         features: Option<Arc<FeatureFile>>,
         precision: Precision,
     ) -> Result<Self> {
-        let context = blueprint.context()?;
-        let mut encoded = blueprint.encode(&words_of(documents.iter().copied()), &context)?;
+        let context = spec.context()?;
+        let mut encoded = spec.encode(&words_of(documents.iter().copied()), &context)?;
         encoded.features = features;
         let sentences = documents.iter().flat_map(|document| &document.sentences);
         let unit = config.model.crf_over;
@@ -155,8 +155,8 @@ impl Plan {
         let set = Arc::new(TrainingSet {
             examples,
             objective: Objective {
-                tags: blueprint.design.tags.clone(),
-                gold: blueprint.design.tags.gold(sentences, &encoded, unit),
+                tags: spec.network.tags.clone(),
+                gold: spec.network.tags.gold(sentences, &encoded, unit),
                 label_smoothing: config.train.label_smoothing as f32,
             },
             encoded,
@@ -213,14 +213,7 @@ mod tests {
     fn examples(changes: &[&str]) -> Vec<Vec<Example>> {
         let (tiny, corpus) = (Tiny::new("softmax", changes), fixture_corpus());
         let documents = Vec::from_iter(&corpus.documents);
-        let plan = Plan::new(
-            &tiny.config,
-            &tiny.blueprint,
-            &documents,
-            None,
-            Precision::F32,
-        )
-        .unwrap();
+        let plan = Plan::new(&tiny.config, &tiny.spec, &documents, None, Precision::F32).unwrap();
         let of_step = |step: &Step| {
             let examples = step.examples.iter();
             examples.map(|&at| step.set.examples[at].clone()).collect()

@@ -12,7 +12,7 @@ use super::plan::{Plan, Step};
 use crate::backend::{Kernels, to_host};
 use crate::config::Method;
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Network, Outline};
+use crate::model::{EncoderInfo, Network};
 
 const VALUE_BYTES: u64 = size_of::<f32>() as u64;
 
@@ -49,7 +49,11 @@ pub fn hardest_batches(plan: &Plan, budget: usize) -> [Option<Step>; 2] {
 
 /// The system kills a process that outgrows its memory, with no chance of a message, so on a CPU
 /// a lower bound is checked first.
-pub fn check_memory(encoder: &Outline, parameters: usize, batches: &[Option<Step>]) -> Result<()> {
+pub fn check_memory(
+    encoder: &EncoderInfo,
+    parameters: usize,
+    batches: &[Option<Step>],
+) -> Result<()> {
     let (width, layers, layer_values) = (encoder.width, encoder.layers, encoder.kept_values);
     let held = batches.iter().flatten().map(|step| match step.subwords() {
         subwords if subwords > step.set.max_batch_subwords => {
@@ -67,16 +71,16 @@ pub fn check_memory(encoder: &Outline, parameters: usize, batches: &[Option<Step
 
 /// An LSTM's size follows from the settings, so it is checked before its weights are made.
 pub fn check_lstm_memory(run: &Run) -> Result<()> {
-    let design = &run.blueprint.design;
-    let model = &design.model;
+    let network_spec = &run.spec.network;
+    let model = &network_spec.model;
     if !model.kind.has_lstm() {
         return Ok(());
     }
     let bilstm = |inputs: usize, width: usize| 2 * 4 * width * (inputs + width);
-    let mut parameters = bilstm(design.word_width(), model.lstm_width);
-    if let Some(lexicon) = &design.lexicon {
+    let mut parameters = bilstm(network_spec.word_width(), model.lstm_width);
+    if let Some(lexicon) = &network_spec.lexicon {
         let [words, chars] = lexicon.sizes();
-        let vectors = design.vectors.as_ref().map(|vectors| vectors.width());
+        let vectors = network_spec.vectors.as_ref().map(|vectors| vectors.width());
         parameters += words * vectors.unwrap_or(model.word_width)
             + chars * model.char_width
             + bilstm(model.char_width, model.char_width)

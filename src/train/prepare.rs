@@ -12,9 +12,9 @@ use crate::corpus::{Corpus, summarize};
 use crate::encode::{Context, Lexicon, Subworder, TagSet, Vectors};
 use crate::error::Result;
 use crate::hub::{CONFIG, ModelFiles, TOKENIZER};
-use crate::model::{Design, EncoderConfig};
+use crate::model::{EncoderConfig, NetworkSpec};
 use crate::monitor::Monitor;
-use crate::tagger::{Blueprint, Manifest, open_weights};
+use crate::tagger::{Manifest, TaggerSpec, open_weights};
 
 impl Run {
     pub(super) fn prepare(
@@ -24,9 +24,9 @@ impl Run {
         device: &Device,
         monitor: &Monitor,
     ) -> Result<Self> {
-        let (mut blueprint, encoder_files) = gather(config, &data, monitor)?;
+        let (mut spec, encoder_files) = gather(config, &data, monitor)?;
         // A run keeps the tokenizer that it saved, even if its encoder's is read otherwise today.
-        if let Some(subworder) = &mut blueprint.subworder
+        if let Some(subworder) = &mut spec.subworder
             && RunFolder::has_checkpoint(folder.path())
             && let Ok(saved) = ModelFiles::local(folder.path(), &[TOKENIZER])
         {
@@ -40,7 +40,7 @@ impl Run {
         {
             config.train.precision = saved.train.precision;
         }
-        let precision = match (config.train.precision, blueprint.design.outline()) {
+        let precision = match (config.train.precision, spec.network.encoder_info()) {
             (TrainPrecision::Bf16, _) => device.grant(Precision::Bf16, monitor)?,
             (TrainPrecision::Auto, Some(encoder)) => device.faster_float(encoder.width),
             (TrainPrecision::F32, _) | (TrainPrecision::Auto, None) => Precision::F32,
@@ -51,7 +51,7 @@ impl Run {
             precision,
             data,
             encoder_files,
-            blueprint,
+            spec,
             folder,
             monitor: monitor.clone(),
         })
@@ -69,7 +69,7 @@ pub fn check_device(config: &Config, device: &Device) -> Result<()> {
 pub fn check_encoder(config: &Config, monitor: &Monitor) -> Result<EncoderConfig> {
     let described = ModelFiles::find(&config.model.encoder, &[CONFIG], monitor)?;
     let encoder = EncoderConfig::read(&described.path(CONFIG))?;
-    Context::new(&config.context, encoder.outline.max_subwords)?;
+    Context::new(&config.context, encoder.info.max_subwords)?;
     Ok(encoder)
 }
 
@@ -83,7 +83,7 @@ fn gather(
     config: &Config,
     data: &Data,
     monitor: &Monitor,
-) -> Result<(Blueprint, Option<ModelFiles>)> {
+) -> Result<(TaggerSpec, Option<ModelFiles>)> {
     let model = &config.model;
     let types = data
         .training(config)
@@ -111,37 +111,36 @@ fn gather(
             .unwrap_or(tags);
     }
     let manifest = Manifest::new(config, &tags, data.splitter.clone());
-    let mut blueprint = Blueprint::new(manifest, tags, encoder_files.as_ref())?;
-    blueprint.design.vectors = vectors.map(Arc::new);
-    blueprint.design.lexicon =
+    let mut spec = TaggerSpec::new(manifest, tags, encoder_files.as_ref())?;
+    spec.network.vectors = vectors.map(Arc::new);
+    spec.network.lexicon =
         (model.kind == Kind::BilstmCrf).then(|| Arc::new(Lexicon::learn(words())));
     if let (Kind::Finetune, Some(files)) = (model.kind, &encoder_files) {
-        report_start(&blueprint.design, files, monitor)?;
+        report_start(&spec.network, files, monitor)?;
     }
 
-    if let (Some(encoder), Some(subworder)) = (&mut blueprint.design.encoder, &blueprint.subworder)
-    {
-        let outline = &mut encoder.outline;
+    if let (Some(encoder), Some(subworder)) = (&mut spec.network.encoder, &spec.subworder) {
+        let info = &mut encoder.info;
         for (_, corpus) in data
             .splits()
             .filter(|_| config.context.mode == ContextMode::Document)
         {
-            let too_long = subworder.long_documents(corpus, outline.max_subwords)?;
+            let too_long = subworder.long_documents(corpus, info.max_subwords)?;
             monitor.warn_of(summarize(&too_long));
         }
         if let Some(rate) = model.dropout {
-            outline.classifier_dropout = rate as f32;
+            info.classifier_dropout = rate as f32;
         }
     }
-    Ok((blueprint, encoder_files))
+    Ok((spec, encoder_files))
 }
 
 /// Says what is kept where the encoder is a trained tagger, since its settings do not come with it.
-fn report_start(design: &Design, files: &ModelFiles, monitor: &Monitor) -> Result<()> {
-    let (model, trained) = (&design.model, Manifest::read(files).ok());
-    let known = design.encoder.as_ref().and_then(EncoderConfig::tags);
+fn report_start(network_spec: &NetworkSpec, files: &ModelFiles, monitor: &Monitor) -> Result<()> {
+    let (model, trained) = (&network_spec.model, Manifest::read(files).ok());
+    let known = network_spec.encoder.as_ref().and_then(EncoderConfig::tags);
     // A bare encoder's weights need not be opened.
-    if known.is_some() && design.keeps_classifier(&open_weights(files, model.kind)?) {
+    if known.is_some() && network_spec.keeps_classifier(&open_weights(files, model.kind)?) {
         monitor.note(
             "The encoder is a tagger with the same tags, so training goes on from its classifier.",
         );

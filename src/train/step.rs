@@ -12,10 +12,10 @@ use super::plan::Step;
 use super::sparse::UsedRows;
 use crate::backend::{Kernels, Matrix, graph_lock};
 use crate::config::Precision;
-use crate::corpus::Tag;
+use crate::corpus::Prediction;
 use crate::encode::Batch;
 use crate::error::Result;
-use crate::model::{Encoder, Feed, Network};
+use crate::model::{DeviceBatch, Encoder, Network};
 use crate::monitor::Monitor;
 use crate::tagger::Tagging;
 
@@ -72,17 +72,19 @@ impl<B: Kernels> Backprop<'_, B> {
         let (network, set) = (self.network, &self.step.set);
         let is_long = batch.ids.len() > set.max_batch_subwords;
         let noise = Some(self.step.noise);
-        let feed = Feed::new(
+        let device_batch = DeviceBatch::new(
             &mut batch,
-            &network.design,
+            &network.spec,
             set.precision,
             noise,
             &network.device(),
         );
         if let Some(encoder) = network.encoder.as_ref().filter(|_| is_long) {
-            return self.run_layer_by_layer(encoder, &batch, &feed);
+            return self.run_layer_by_layer(encoder, &batch, &device_batch);
         }
-        let loss = set.objective.loss(network, network.forward(&feed), &batch);
+        let loss = set
+            .objective
+            .loss(network, network.forward(&device_batch), &batch);
         self.backward(loss.clone() / self.step.divisor(), None);
         loss.inner()
     }
@@ -93,34 +95,34 @@ impl<B: Kernels> Backprop<'_, B> {
         &mut self,
         encoder: &Encoder<Autodiff<B>>,
         batch: &Batch,
-        feed: &Feed<B>,
+        device_batch: &DeviceBatch<B>,
     ) -> Tensor<B, 1> {
-        let (network, pass) = (self.network, feed.pass());
+        let (network, inputs) = (self.network, device_batch.encoder_inputs());
         let track = |hidden: Matrix<B>| Matrix::<Autodiff<B>>::from_inner(hidden).require_grad();
         let untracked = encoder.valid();
-        let mut hidden = untracked.parts().embed(pass);
-        let mut inputs = Vec::new();
-        for number in 0..pass.layers {
-            inputs.push(hidden.clone());
-            hidden = untracked.parts().layer(number, hidden, pass);
+        let mut hidden = untracked.parts().embed(inputs);
+        let mut layer_inputs = Vec::new();
+        for number in 0..inputs.layers {
+            layer_inputs.push(hidden.clone());
+            hidden = untracked.parts().layer(number, hidden, inputs);
         }
 
         let hidden = track(hidden);
-        let scores = network.classify(encoder, hidden.clone(), feed);
+        let scores = network.classify(encoder, hidden.clone(), device_batch);
         let loss = self.step.set.objective.loss(network, scores, batch);
         let mut grad = self.backward(loss.clone() / self.step.divisor(), Some(hidden));
         // The gradient of Σ output × grad with respect to the output is `grad` itself.
         let onward = |output: Matrix<Autodiff<B>>, grad: Option<Matrix<B>>| {
             (output * Tensor::from_inner(grad.expect("the input was tracked"))).sum()
         };
-        for (number, input) in inputs.into_iter().enumerate().rev() {
+        for (number, input) in layer_inputs.into_iter().enumerate().rev() {
             let input = track(input);
             grad = self.backward(
-                onward(encoder.parts().layer(number, input.clone(), pass), grad),
+                onward(encoder.parts().layer(number, input.clone(), inputs), grad),
                 Some(input),
             );
         }
-        self.backward(onward(encoder.parts().embed(pass), grad), None);
+        self.backward(onward(encoder.parts().embed(inputs), grad), None);
         loss.inner()
     }
 
@@ -150,7 +152,7 @@ pub struct Validation {
 
 impl<B: Kernels> InferenceStep for Network<B> {
     type Input = Validation;
-    type Output = Output<Result<Vec<Vec<Tag>>>>;
+    type Output = Output<Result<Vec<Vec<Prediction>>>>;
 
     fn step(&self, dev: Validation) -> Self::Output {
         let frozen = self.frozen(dev.precision);

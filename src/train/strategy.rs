@@ -17,7 +17,7 @@ use burn::train::{
 
 use super::Run;
 use super::checkpoint::{Checkpoint, Progress};
-use super::optimizer::Descent;
+use super::optimizer::GroupedOptimizer;
 use super::record::EpochRecord;
 use super::schedule::{RateSchedule, annealed_share};
 use crate::backend::{Kernels, to_host};
@@ -31,13 +31,13 @@ use crate::score::{Rule, Scores, score_corpus};
 const GPU_STEPS_PER_READ: usize = 16;
 
 type Parts<B> =
-    LearningComponentsMarker<Autodiff<B>, RateSchedule, Network<Autodiff<B>>, Descent<B>>;
+    LearningComponentsMarker<Autodiff<B>, RateSchedule, Network<Autodiff<B>>, GroupedOptimizer<B>>;
 
 pub struct Strategy<B: Kernels> {
     pub run: Arc<Run>,
     /// Each epoch's steps.
     pub epochs: Vec<Range<usize>>,
-    pub optimizer: Descent<B>,
+    pub optimizer: GroupedOptimizer<B>,
     /// A frozen encoder's weights, which are saved with the model.
     pub frozen: Vec<NamedTensor<B>>,
     /// Where the run starts from, and afterwards how it ended: `fit` cannot return an error.
@@ -275,7 +275,7 @@ impl<B: Kernels> Loop<'_, B> {
             ..
         } = self.progress;
         if kept_epoch > 0 && self.strategy.epochs[kept_epoch - 1].end == steps_done {
-            self.run.blueprint.save(
+            self.run.spec.save(
                 self.network().tensors(),
                 &self.strategy.frozen,
                 self.run.folder.path(),

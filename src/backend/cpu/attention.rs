@@ -14,9 +14,9 @@ use super::gemm::{Float, PANEL, Panels};
 use super::simd::{LANES, exp, larger, largest, sum_of, sum_pairs, vectorized};
 use super::transpose::transpose;
 use super::view::{Block, Rows, Scratch, Target};
-use crate::backend::reach::visible;
+use crate::backend::attention_mask::visible;
 use crate::backend::weight_dropout::WeightDropout;
-use crate::backend::{IMPOSSIBLE, Reach};
+use crate::backend::{AttentionMask, IMPOSSIBLE};
 
 /// The most keys that are scored at once.
 const STRETCH: usize = 512;
@@ -39,16 +39,16 @@ struct Head {
 }
 
 impl Head {
-    fn all(qkv: &Dense, reach: &Reach<Flex>, float: Float) -> Vec<Self> {
-        let dropout = reach.weight_dropout();
-        let heads = reach.segments.iter().flat_map(|segment| {
-            (0..reach.heads).map(|number| Self {
+    fn all(qkv: &Dense, mask: &AttentionMask<Flex>, float: Float) -> Vec<Self> {
+        let dropout = mask.weight_dropout();
+        let heads = mask.segments.iter().flat_map(|segment| {
+            (0..mask.heads).map(|number| Self {
                 first_row: segment.start,
                 rows: segment.len(),
                 number,
-                count: reach.heads,
-                width: qkv.dims()[1] / 3 / reach.heads,
-                radius: reach.radius,
+                count: mask.heads,
+                width: qkv.dims()[1] / 3 / mask.heads,
+                radius: mask.radius,
                 dropout: dropout.clone(),
                 float,
             })
@@ -347,15 +347,15 @@ fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>
 /// Runs `body` for every head on all threads. Mark it `#[inline(always)]`.
 fn for_each_head(
     qkv: &Dense,
-    reach: &Reach<Flex>,
+    mask: &AttentionMask<Flex>,
     float: Float,
     body: impl Fn(&Head, &mut Scratch) + Sync,
 ) {
     assert_eq!(
-        reach.segments.last().map(|last| last.end),
+        mask.segments.last().map(|last| last.end),
         Some(qkv.dims()[0])
     );
-    let heads = Head::all(qkv, reach, float);
+    let heads = Head::all(qkv, mask, float);
     heads.par_iter().with_max_len(1).for_each(|head| {
         Scratch::with(|scratch| {
             vectorized(
@@ -367,15 +367,15 @@ fn for_each_head(
 }
 
 /// Returns the output and the log-sums.
-pub fn forward(qkv: &Dense, reach: &Reach<Flex>, float: Float) -> [Dense; 2] {
+pub fn forward(qkv: &Dense, mask: &AttentionMask<Flex>, float: Float) -> [Dense; 2] {
     let [rows, columns] = qkv.dims();
     // SAFETY: the heads cover both matrices, and each writes its whole block.
     let mut results =
-        [columns / 3, reach.heads].map(|width| unsafe { Dense::unwritten(rows, width) });
+        [columns / 3, mask.heads].map(|width| unsafe { Dense::unwritten(rows, width) });
     let targets = results.each_mut().map(Dense::target);
     for_each_head(
         qkv,
-        reach,
+        mask,
         float,
         #[inline(always)]
         |head, scratch| head.forward(qkv, targets, scratch),
@@ -386,7 +386,7 @@ pub fn forward(qkv: &Dense, reach: &Reach<Flex>, float: Float) -> [Dense; 2] {
 /// `saved` is what [`forward`] returned.
 pub fn backward(
     qkv: &Dense,
-    reach: &Reach<Flex>,
+    mask: &AttentionMask<Flex>,
     float: Float,
     saved: &[Dense; 2],
     grad: &Dense,
@@ -397,7 +397,7 @@ pub fn backward(
     let target = result.target();
     for_each_head(
         qkv,
-        reach,
+        mask,
         float,
         #[inline(always)]
         |head, scratch| head.backward(qkv, saved, grad, target, scratch),

@@ -9,15 +9,15 @@ use super::buffer::Dense;
 use super::rows::add_in_order;
 use super::simd::{exp, larger, largest, sum_of, vectorized};
 use super::view::Rows;
-use crate::backend::kernels::PathSums;
+use crate::backend::kernels::ForwardBackward;
 
 const CHAINS_PER_TASK: usize = 4;
 
-pub fn sum_paths(
+pub fn crf_forward_backward(
     emissions: &Dense,
     transitions: &Dense,
     chains: &[Range<usize>],
-) -> PathSums<Flex> {
+) -> ForwardBackward<Flex> {
     let [positions, tags] = emissions.dims();
     let shares = chains.par_chunks(CHAINS_PER_TASK).map(|chains| {
         let (mut log_partition, mut marginals) = (0.0, Vec::new());
@@ -39,7 +39,7 @@ pub fn sum_paths(
     let shares: Vec<(f64, Vec<f32>, Vec<f32>)> = shares.collect();
     let (log_partitions, marginals, counts): (Vec<_>, Vec<_>, Vec<_>) =
         shares.into_iter().collect();
-    PathSums {
+    ForwardBackward {
         log_partition: Dense::new(vec![log_partitions.iter().sum::<f64>() as f32], [1, 1]).into(),
         marginals: Dense::new(marginals.concat(), [positions, tags]).into(),
         transition_counts: Dense::new(add_in_order(counts, tags * tags), [tags, tags]).into(),

@@ -7,8 +7,8 @@ use super::buffer::Dense;
 use super::gemm::{Float::F32, PANEL, Panels};
 use super::simd::{exp, vectorized};
 use super::view::{Block, Scratch};
-use crate::backend::kernels::Recurred;
-use crate::backend::timeline::step_rows;
+use crate::backend::kernels::LstmStates;
+use crate::backend::packed_sequence::step_rows;
 
 #[inline(always)]
 fn sigmoid(x: f32) -> f32 {
@@ -35,7 +35,7 @@ fn quarters(gates: &mut [f32]) -> [&mut [f32]; 4] {
 }
 
 /// Writes the gates over `inputs`.
-pub fn forward(mut inputs: Dense, weight: &Dense, steps: &[usize]) -> Recurred<Flex> {
+pub fn forward(mut inputs: Dense, weight: &Dense, steps: &[usize]) -> LstmStates<Flex> {
     let ([rows, all], [_, width]) = (inputs.dims(), weight.dims());
     let (mut outputs, mut cells) = (vec![0.0; rows * width], vec![0.0; rows * width]);
     Scratch::with(|scratch| {
@@ -68,7 +68,7 @@ pub fn forward(mut inputs: Dense, weight: &Dense, steps: &[usize]) -> Recurred<F
                 .copy_from_slice(&state[..rows.len() * width]);
         }
     });
-    Recurred {
+    LstmStates {
         output: Dense::new(outputs, [rows, width]).into(),
         cells: Dense::new(cells, [rows, width]).into(),
         gates: inputs.into(),
@@ -102,8 +102,8 @@ fn advance(gates: &mut [f32], carried: &[f32], cell: &mut [f32], output: &mut [f
 }
 
 /// Writes the gates' gradients over the gates.
-pub fn backward(recurred: Recurred<Flex>, weight: &Dense, steps: &[usize], grad: &Dense) -> Dense {
-    let (mut gates, cells) = (Dense::from(recurred.gates), Dense::from(recurred.cells));
+pub fn backward(states: LstmStates<Flex>, weight: &Dense, steps: &[usize], grad: &Dense) -> Dense {
+    let (mut gates, cells) = (Dense::from(states.gates), Dense::from(states.cells));
     let [all, width] = weight.dims();
     Scratch::with(|scratch| {
         let stride = width.next_multiple_of(PANEL);

@@ -26,16 +26,16 @@ use std::ops::Range;
 use burn::backend::Flex;
 use burn::tensor::{DType, Int, Tensor};
 
-use super::kernels::{Attended, PathSums, Recurred};
-use super::{Gradient, Kernels, Matrix, Moments, Reach, Update, Updated, portable};
+use super::kernels::{Attended, ForwardBackward, LstmStates};
+use super::{AttentionMask, Gradient, Kernels, Matrix, Moments, Update, Updated, portable};
 use crate::config::Precision;
 use buffer::Dense;
 use gemm::Float;
 
 /// Beside int8 weights, attention takes whichever of the other two precisions is faster.
-fn attention_float(qkv: &Matrix<Flex>, reach: &Reach<Flex>, precision: Precision) -> Float {
+fn attention_float(qkv: &Matrix<Flex>, mask: &AttentionMask<Flex>, precision: Precision) -> Float {
     // A narrower head would be filled up with zeros to this width in bf16.
-    let is_wide = qkv.dims()[1] / 3 / reach.heads >= 32;
+    let is_wide = qkv.dims()[1] / 3 / mask.heads >= 32;
     Float::of(precision).unwrap_or_else(|| match is_wide && bf16_is_faster() {
         true => Float::Bf16,
         false => Float::F32,
@@ -45,7 +45,7 @@ fn attention_float(qkv: &Matrix<Flex>, reach: &Reach<Flex>, precision: Precision
 impl Kernels for Flex {
     const PACKS_WEIGHTS: bool = true;
 
-    fn product(
+    fn mixed_matmul(
         left: Matrix<Self>,
         right: Matrix<Self>,
         precision: Precision,
@@ -55,7 +55,7 @@ impl Kernels for Flex {
         product::multiply(left, right, Float::of(precision).unwrap_or(Float::F32))
     }
 
-    fn normalize(
+    fn layer_norm(
         input: Matrix<Self>,
         change: Option<Matrix<Self>>,
         gain: Matrix<Self>,
@@ -67,7 +67,7 @@ impl Kernels for Flex {
         [sum, normed].map(Dense::into)
     }
 
-    fn normalize_backward(
+    fn layer_norm_backward(
         sum: Matrix<Self>,
         gain: Matrix<Self>,
         epsilon: f32,
@@ -95,26 +95,30 @@ impl Kernels for Flex {
         activation::geglu_backward(input.into(), &grad.into()).into()
     }
 
-    fn rotate(qkv: Matrix<Self>, turns: Matrix<Self>, direction: f32) -> Matrix<Self> {
-        rows::rotate(qkv.into(), &turns.into(), direction).into()
+    fn apply_rope(qkv: Matrix<Self>, cos_sin: Matrix<Self>, direction: f32) -> Matrix<Self> {
+        rows::apply_rope(qkv.into(), &cos_sin.into(), direction).into()
     }
 
-    fn attend(qkv: Matrix<Self>, reach: &Reach<Self>, precision: Precision) -> Attended<Self> {
-        let float = attention_float(&qkv, reach, precision);
-        let [output, log_sums] = attention::forward(&qkv.into(), reach, float).map(Dense::into);
+    fn attend(
+        qkv: Matrix<Self>,
+        mask: &AttentionMask<Self>,
+        precision: Precision,
+    ) -> Attended<Self> {
+        let float = attention_float(&qkv, mask, precision);
+        let [output, log_sums] = attention::forward(&qkv.into(), mask, float).map(Dense::into);
         Attended { output, log_sums }
     }
 
     fn attend_backward(
         qkv: Matrix<Self>,
-        reach: &Reach<Self>,
+        mask: &AttentionMask<Self>,
         precision: Precision,
         attended: Attended<Self>,
         grad: Matrix<Self>,
     ) -> Matrix<Self> {
         let saved = [attended.output.into(), attended.log_sums.into()];
-        let float = attention_float(&qkv, reach, precision);
-        attention::backward(&qkv.into(), reach, float, &saved, &grad.into()).into()
+        let float = attention_float(&qkv, mask, precision);
+        attention::backward(&qkv.into(), mask, float, &saved, &grad.into()).into()
     }
 
     fn scatter_rows(grad: Matrix<Self>, picked: Tensor<Self, 1, Int>, rows: usize) -> Matrix<Self> {
@@ -123,35 +127,35 @@ impl Kernels for Flex {
         rows::scatter(&grad.into(), picked, rows).into()
     }
 
-    fn sum_paths(
+    fn crf_forward_backward(
         emissions: Matrix<Self>,
         transitions: Matrix<Self>,
         chains: &[Range<usize>],
-    ) -> PathSums<Self> {
-        chain::sum_paths(&emissions.into(), &transitions.into(), chains)
+    ) -> ForwardBackward<Self> {
+        chain::crf_forward_backward(&emissions.into(), &transitions.into(), chains)
     }
 
-    fn recur(
+    fn lstm(
         inputs: [Matrix<Self>; 2],
         weights: [Matrix<Self>; 2],
         steps: &[usize],
-    ) -> [Recurred<Self>; 2] {
+    ) -> [LstmStates<Self>; 2] {
         let ([first, second], weights) = (inputs, weights.map(Dense::from));
         let run =
             |inputs: Matrix<Self>, at: usize| lstm::forward(inputs.into(), &weights[at], steps);
         rayon::join(|| run(first, 0), || run(second, 1)).into()
     }
 
-    fn recur_backward(
-        recurred: [Recurred<Self>; 2],
+    fn lstm_backward(
+        states: [LstmStates<Self>; 2],
         weights: [Matrix<Self>; 2],
         steps: &[usize],
         grads: [Matrix<Self>; 2],
     ) -> [Matrix<Self>; 2] {
         let ([first, second], weights, grads) =
-            (recurred, weights.map(Dense::from), grads.map(Dense::from));
+            (states, weights.map(Dense::from), grads.map(Dense::from));
         let run =
-            |recurred, at: usize| lstm::backward(recurred, &weights[at], steps, &grads[at]).into();
+            |states, at: usize| lstm::backward(states, &weights[at], steps, &grads[at]).into();
         rayon::join(|| run(first, 0), || run(second, 1)).into()
     }
 

@@ -2,12 +2,12 @@
 
 use super::buffer::Dense;
 
-pub fn rotate(qkv: Dense, turns: &Dense, direction: f32) -> Dense {
-    let (turns, half) = (turns.rows(), turns.dims()[1] / 2);
+pub fn apply_rope(qkv: Dense, cos_sin: &Dense, direction: f32) -> Dense {
+    let (cos_sin, half) = (cos_sin.rows(), cos_sin.dims()[1] / 2);
     qkv.update_rows(
         #[inline(always)]
         |row, qkv| {
-            let (cosines, sines) = turns.row(row).split_at(half);
+            let (cosines, sines) = cos_sin.row(row).split_at(half);
             let queries_and_keys = qkv.len() / 3 * 2;
             for head in qkv[..queries_and_keys].chunks_exact_mut(2 * half) {
                 let (lows, highs) = head.split_at_mut(half);

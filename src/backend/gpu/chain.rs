@@ -154,7 +154,7 @@ fn counts_kernel(
 ///
 /// `starts` has each chain's first position, and then the number of positions. `continues` is 1 at
 /// every position but a chain's first.
-pub fn sum_paths<R: CubeRuntime>(
+pub fn crf_forward_backward<R: CubeRuntime>(
     emissions: CubeTensor<R>,
     transitions: CubeTensor<R>,
     starts: CubeTensor<R>,

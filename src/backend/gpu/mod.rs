@@ -23,8 +23,10 @@ use burn_cubecl::kernel::into_contiguous;
 use burn_cubecl::tensor::CubeTensor;
 use burn_cubecl::{BoolElement, CubeBackend, CubeRuntime};
 
-use super::kernels::{Attended, PathSums};
-use super::{Dropout, Kernels, Matmul, Matrix, Moments, Reach, Update, Updated, indices, portable};
+use super::kernels::{Attended, ForwardBackward};
+use super::{
+    AttentionMask, Dropout, Kernels, Matmul, Matrix, Moments, Update, Updated, indices, portable,
+};
 use crate::config::Precision;
 use attention::Attention;
 use dropout::Noise;
@@ -70,15 +72,15 @@ fn noise<R: CubeRuntime, Bool: BoolElement>(
 
 fn attention<R: CubeRuntime, Bool: BoolElement>(
     qkv: &Matrix<Gpu<R, Bool>>,
-    reach: &Reach<Gpu<R, Bool>>,
+    mask: &AttentionMask<Gpu<R, Bool>>,
 ) -> Option<Attention<R>> {
     let device = qkv.device();
     Attention::new(
         dense(qkv.clone()),
-        dense_integers(reach.segments_by_row(&device)),
-        reach.radius,
-        reach.heads,
-        reach.dropout.as_ref().map(|it| noise(it, &device)),
+        dense_integers(mask.segments_by_row(&device)),
+        mask.radius,
+        mask.heads,
+        mask.dropout.as_ref().map(|it| noise(it, &device)),
     )
 }
 
@@ -111,7 +113,7 @@ impl<R: CubeRuntime, Bool: BoolElement> Kernels for Gpu<R, Bool> {
         converted.into_iter().map(wrap).collect()
     }
 
-    fn product(
+    fn mixed_matmul(
         left: Matrix<Self>,
         right: Matrix<Self>,
         _: Precision,
@@ -129,7 +131,7 @@ impl<R: CubeRuntime, Bool: BoolElement> Kernels for Gpu<R, Bool> {
         wrap(sums::column_sums(dense(values)))
     }
 
-    fn normalize(
+    fn layer_norm(
         input: Matrix<Self>,
         change: Option<Matrix<Self>>,
         gain: Matrix<Self>,
@@ -139,7 +141,7 @@ impl<R: CubeRuntime, Bool: BoolElement> Kernels for Gpu<R, Bool> {
         norm::forward(dense(input), change.map(dense), dense(gain), epsilon, dtype).map(wrap)
     }
 
-    fn normalize_backward(
+    fn layer_norm_backward(
         sum: Matrix<Self>,
         gain: Matrix<Self>,
         epsilon: f32,
@@ -171,39 +173,39 @@ impl<R: CubeRuntime, Bool: BoolElement> Kernels for Gpu<R, Bool> {
         wrap(dropout::apply(dense(input), noise))
     }
 
-    fn turns(reach: &Reach<Self>, rates: &[f32], device: &R::Device) -> Matrix<Self> {
-        let segments = dense_integers(reach.segments_by_row(device));
-        wrap(rope::turns(segments, rates))
+    fn rope_cos_sin(mask: &AttentionMask<Self>, rates: &[f32], device: &R::Device) -> Matrix<Self> {
+        let segments = dense_integers(mask.segments_by_row(device));
+        wrap(rope::rope_cos_sin(segments, rates))
     }
 
-    fn rotate(qkv: Matrix<Self>, turns: Matrix<Self>, direction: f32) -> Matrix<Self> {
-        wrap(rope::rotate(dense(qkv), dense(turns), direction))
+    fn apply_rope(qkv: Matrix<Self>, cos_sin: Matrix<Self>, direction: f32) -> Matrix<Self> {
+        wrap(rope::apply_rope(dense(qkv), dense(cos_sin), direction))
     }
 
-    fn attend(qkv: Matrix<Self>, reach: &Reach<Self>, _: Precision) -> Attended<Self> {
-        if let Some(attention) = attention(&qkv, reach) {
+    fn attend(qkv: Matrix<Self>, mask: &AttentionMask<Self>, _: Precision) -> Attended<Self> {
+        if let Some(attention) = attention(&qkv, mask) {
             let [output, log_sums] = attention.forward().map(wrap);
             return Attended { output, log_sums };
         }
         let dtype = qkv.dtype();
-        let Attended { output, log_sums } = portable::attend(Self::convert(qkv, DType::F32), reach);
+        let Attended { output, log_sums } = portable::attend(Self::convert(qkv, DType::F32), mask);
         let output = Self::convert(output, dtype);
         Attended { output, log_sums }
     }
 
     fn attend_backward(
         qkv: Matrix<Self>,
-        reach: &Reach<Self>,
+        mask: &AttentionMask<Self>,
         _: Precision,
         Attended { output, log_sums }: Attended<Self>,
         grad: Matrix<Self>,
     ) -> Matrix<Self> {
-        if let Some(attention) = attention(&qkv, reach) {
+        if let Some(attention) = attention(&qkv, mask) {
             return wrap(attention.backward([output, log_sums].map(dense), dense(grad)));
         }
         let dtype = qkv.dtype();
         let [qkv, output, grad] = [qkv, output, grad].map(|it| Self::convert(it, DType::F32));
-        let grad = portable::attend_backward(qkv, reach, Attended { output, log_sums }, grad);
+        let grad = portable::attend_backward(qkv, mask, Attended { output, log_sums }, grad);
         Self::convert(grad, dtype)
     }
 
@@ -216,19 +218,20 @@ impl<R: CubeRuntime, Bool: BoolElement> Kernels for Gpu<R, Bool> {
         loss::cross_entropy(dense(scores), gold, smoothing).map(wrap)
     }
 
-    fn sum_paths(
+    fn crf_forward_backward(
         emissions: Matrix<Self>,
         transitions: Matrix<Self>,
         chains: &[Range<usize>],
-    ) -> PathSums<Self> {
+    ) -> ForwardBackward<Self> {
         let ([positions, tags], device) = (emissions.dims(), emissions.device());
         let starts = chains.iter().map(|chain| chain.start).chain([positions]);
         let depths = chains.iter().flat_map(|chain| 0..chain.len());
         let continues = indices::<Self>(depths.map(|depth| depth.min(1)), &device);
         let [starts, continues] = [indices(starts, &device), continues].map(dense_integers);
         let [log_partition, marginals, counts] =
-            chain::sum_paths(dense(emissions), dense(transitions), starts, continues).map(wrap);
-        PathSums {
+            chain::crf_forward_backward(dense(emissions), dense(transitions), starts, continues)
+                .map(wrap);
+        ForwardBackward {
             log_partition,
             marginals,
             transition_counts: counts.reshape([tags, tags]),

@@ -10,7 +10,7 @@ use super::many::unshared;
 
 /// The rates come from the host, bit for bit, because an angle multiplies their error by its position.
 #[cube(launch)]
-fn turns_kernel(segments: &Array<u32>, turns: &mut Array<f32>, rates: Sequence<f32>) {
+fn turns_kernel(segments: &Array<u32>, cos_sin: &mut Array<f32>, rates: Sequence<f32>) {
     let half = rates.len();
     let (row, pair) = (ABSOLUTE_POS / half, ABSOLUTE_POS % half);
     if 2 * row < segments.len() {
@@ -20,41 +20,41 @@ fn turns_kernel(segments: &Array<u32>, turns: &mut Array<f32>, rates: Sequence<f
             rate = select(pair == at, *rates.index(at), rate);
         }
         let angle = f32::cast_from(row as u32 - segments[2 * row]) * rate;
-        turns[2 * row * half + pair] = angle.cos();
-        turns[(2 * row + 1) * half + pair] = angle.sin();
+        cos_sin[2 * row * half + pair] = angle.cos();
+        cos_sin[(2 * row + 1) * half + pair] = angle.sin();
     }
 }
 
 /// `segments`: `[rows, 2]`, the start and end of each row's segment. Returns `[rows, 2 × rates]`.
-pub fn turns<R: CubeRuntime>(segments: CubeTensor<R>, rates: &[f32]) -> CubeTensor<R> {
+pub fn rope_cos_sin<R: CubeRuntime>(segments: CubeTensor<R>, rates: &[f32]) -> CubeTensor<R> {
     let rows = count(&segments) / 2;
-    let turns = empty(&segments, [rows, 2 * rates.len()], DType::F32);
+    let cos_sin = empty(&segments, [rows, 2 * rates.len()], DType::F32);
     turns_kernel::launch(
         &segments.client,
         cubes_for(&segments, rows * rates.len()),
         cube_dim(),
         array(&segments),
-        array(&turns),
+        array(&cos_sin),
         rates.iter().copied().collect(),
     );
-    turns
+    cos_sin
 }
 
 /// A unit turns one vector of a head's first half with its partner, which is `half` vectors on.
 #[cube(launch)]
 fn rotate_kernel<T: Float, N: Size>(
     qkv: &mut Array<Vector<T, N>>,
-    turns: &Array<Vector<f32, N>>,
+    cos_sin: &Array<Vector<f32, N>>,
     direction: f32,
     #[comptime] heads: usize,
     #[comptime] half: usize,
     #[define(T)] _type: StorageType,
 ) {
     let (row, pair) = (ABSOLUTE_POS / (2 * heads * half), ABSOLUTE_POS % half);
-    if 2 * row * half < turns.len() {
+    if 2 * row * half < cos_sin.len() {
         let at = (row * 3 * heads + ABSOLUTE_POS / half % (2 * heads)) * 2 * half + pair;
-        let cos = turns[2 * row * half + pair];
-        let sin = turns[(2 * row + 1) * half + pair] * Vector::new(direction);
+        let cos = cos_sin[2 * row * half + pair];
+        let sin = cos_sin[(2 * row + 1) * half + pair] * Vector::new(direction);
         let low = Vector::<f32, N>::cast_from(qkv[at]);
         let high = Vector::<f32, N>::cast_from(qkv[at + half]);
         qkv[at] = Vector::cast_from(low * cos - high * sin);
@@ -62,12 +62,12 @@ fn rotate_kernel<T: Float, N: Size>(
     }
 }
 
-pub fn rotate<R: CubeRuntime>(
+pub fn apply_rope<R: CubeRuntime>(
     qkv: CubeTensor<R>,
-    turns: CubeTensor<R>,
+    cos_sin: CubeTensor<R>,
     direction: f32,
 ) -> CubeTensor<R> {
-    let (qkv, [rows, head_width]) = (unshared(qkv), dims(&turns));
+    let (qkv, [rows, head_width]) = (unshared(qkv), dims(&cos_sin));
     let (heads, size) = (dims(&qkv)[1] / 3 / head_width, vector_size(head_width / 2));
     rotate_kernel::launch(
         &qkv.client,
@@ -75,7 +75,7 @@ pub fn rotate<R: CubeRuntime>(
         cube_dim(),
         size,
         array(&qkv),
-        array(&turns),
+        array(&cos_sin),
         direction,
         heads,
         head_width / 2 / size,

@@ -10,9 +10,9 @@ use burn::tensor::backend::Backend;
 use burn::tensor::{Int, Tensor};
 
 use super::split;
+use crate::backend::attention_mask::visible;
 use crate::backend::kernels::Attended;
-use crate::backend::reach::visible;
-use crate::backend::{IMPOSSIBLE, Matmul, Matrix, Reach, indices, matrix};
+use crate::backend::{AttentionMask, IMPOSSIBLE, Matmul, Matrix, indices, matrix};
 
 /// The most scores that exist at once. Tests use a small limit to reach the code for many groups.
 const SCORE_BUDGET: usize = if cfg!(test) { 1 << 17 } else { 1 << 26 };
@@ -30,10 +30,10 @@ pub struct Tiles<B: Backend> {
 }
 
 impl<B: Backend> Tiles<B> {
-    fn plan(reach: &Reach<B>, device: &B::Device) -> Vec<Self> {
-        let rows = reach.segments.iter().flat_map(|segment| {
+    fn plan(mask: &AttentionMask<B>, device: &B::Device) -> Vec<Self> {
+        let rows = mask.segments.iter().flat_map(|segment| {
             let rows = segment.clone();
-            rows.map(move |row| visible(row, segment, reach.radius))
+            rows.map(move |row| visible(row, segment, mask.radius))
         });
         let seen: Vec<Range<usize>> = rows.collect();
         let last = seen.len() - 1;
@@ -44,7 +44,7 @@ impl<B: Backend> Tiles<B> {
         let band = band.max().unwrap_or(1);
 
         let starts: Vec<usize> = (0..seen.len()).step_by(tile).collect();
-        let groups = starts.chunks((SCORE_BUDGET / (reach.heads * tile * band)).max(1));
+        let groups = starts.chunks((SCORE_BUDGET / (mask.heads * tile * band)).max(1));
         let group = |starts: &[usize]| {
             let own = starts.iter().flat_map(|&start| start..start + tile);
             let own = own.map(|row| row.min(last));
@@ -76,13 +76,13 @@ impl<B: Backend> Tiles<B> {
     /// or else the keys.
     fn dropout(
         &self,
-        reach: &Reach<B>,
+        mask: &AttentionMask<B>,
         own_are_queries: bool,
     ) -> impl Fn(Tensor<B, 4>) -> Tensor<B, 4> {
-        let mask = reach.weight_dropout().map(|dropout| {
+        let mask = mask.weight_dropout().map(|dropout| {
             let mut draws = dropout.draws::<B>(&self.own.device());
             draws.rotate_left(usize::from(!own_are_queries));
-            let [[own, _], [_, band]] = draws.map(|draws| self.gather(&draws, reach.heads));
+            let [[own, _], [_, band]] = draws.map(|draws| self.gather(&draws, mask.heads));
             dropout.mask(own + band.transpose())
         });
         move |weights| mask.iter().cloned().fold(weights, Tensor::mul)
@@ -104,8 +104,8 @@ impl<B: Backend> Tiles<B> {
     }
 }
 
-fn tiles<'a, B: Backend>(reach: &'a Reach<B>, device: &B::Device) -> &'a [Tiles<B>] {
-    reach.tiles.get_or_init(|| Tiles::plan(reach, device))
+fn tiles<'a, B: Backend>(mask: &'a AttentionMask<B>, device: &B::Device) -> &'a [Tiles<B>] {
+    mask.tiles.get_or_init(|| Tiles::plan(mask, device))
 }
 
 /// Groups of `[tiles, heads, tile, n]` to `[rows, heads × n]`.
@@ -121,18 +121,18 @@ fn score_scale<B: Backend>(qkv: &Matrix<B>, heads: usize) -> f32 {
     ((qkv.dims()[1] / 3 / heads) as f32).sqrt().recip()
 }
 
-pub fn attend<B: Matmul>(qkv: Matrix<B>, reach: &Reach<B>) -> Attended<B> {
+pub fn attend<B: Matmul>(qkv: Matrix<B>, mask: &AttentionMask<B>) -> Attended<B> {
     let [rows, _] = qkv.dims();
-    let scale = score_scale(&qkv, reach.heads);
+    let scale = score_scale(&qkv, mask.heads);
     let (mut outputs, mut log_sums) = (Vec::new(), Vec::new());
-    for tiles in tiles(reach, &qkv.device()) {
-        let [own, band] = tiles.gather(&qkv, 3 * reach.heads);
+    for tiles in tiles(mask, &qkv.device()) {
+        let [own, band] = tiles.gather(&qkv, 3 * mask.heads);
         let ([queries, _, _], [_, keys, values]) = (split(own, 1), split(band, 1));
         let scores = B::matmul(queries, keys.transpose()) * scale + tiles.bias();
         let highest = scores.clone().detach().max_dim(3);
         let weights = (scores - highest.clone()).exp();
         let sums = weights.clone().sum_dim(3);
-        let weights = tiles.dropout(reach, true)(weights);
+        let weights = tiles.dropout(mask, true)(weights);
         outputs.push(B::matmul(weights, values) / sums.clone());
         log_sums.push(sums.log() + highest);
     }
@@ -146,18 +146,18 @@ pub fn attend<B: Matmul>(qkv: Matrix<B>, reach: &Reach<B>) -> Attended<B> {
 /// keys. Each tile therefore sums the whole gradient of its own rows, and nothing is scattered.
 pub fn attend_backward<B: Matmul>(
     qkv: Matrix<B>,
-    reach: &Reach<B>,
+    mask: &AttentionMask<B>,
     attended: Attended<B>,
     grad: Matrix<B>,
 ) -> Matrix<B> {
-    let ([rows, width], heads) = (grad.dims(), reach.heads);
+    let ([rows, width], heads) = (grad.dims(), mask.heads);
     let scale = score_scale(&qkv, heads);
     let times = |left: &Tensor<B, 4>, right| B::matmul(left.clone(), right);
     // Softmax's backward pass subtracts the weighted mean of the gradient, which is grad · output.
     let means = (grad.clone() * attended.output).reshape([rows, heads, width / heads]);
     let means = means.sum_dim(2).reshape([rows, heads]);
 
-    let groups = tiles(reach, &qkv.device()).iter().map(|tiles| {
+    let groups = tiles(mask, &qkv.device()).iter().map(|tiles| {
         let [own, band] = tiles.gather(&qkv, 3 * heads);
         let [queries, keys, values] = split(own, 1);
         let [band_queries, band_keys, band_values] = split(band, 1);
@@ -167,12 +167,12 @@ pub fn attend_backward<B: Matmul>(
         let bias = tiles.bias();
 
         let scores = times(&queries, band_keys.clone().transpose()) * scale + bias.clone();
-        let slopes = tiles.dropout(reach, true)(times(&grads, band_values.transpose())) - means;
+        let slopes = tiles.dropout(mask, true)(times(&grads, band_values.transpose())) - means;
         let query_grads = times(&((scores - log_sums).exp() * slopes * scale), band_keys);
 
         let scores = times(&keys, band_queries.clone().transpose()) * scale + bias;
         let weights = (scores - band_log_sums.transpose()).exp();
-        let drop_some = tiles.dropout(reach, false);
+        let drop_some = tiles.dropout(mask, false);
         let slopes =
             drop_some(times(&values, band_grads.clone().transpose())) - band_means.transpose();
         let value_grads = times(&drop_some(weights.clone()), band_grads);

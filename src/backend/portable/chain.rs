@@ -9,7 +9,7 @@ use std::ops::Range;
 use burn::tensor::Tensor;
 use burn::tensor::backend::Backend;
 
-use crate::backend::kernels::PathSums;
+use crate::backend::kernels::ForwardBackward;
 use crate::backend::{IMPOSSIBLE, Matmul, Matrix, indices, matrix};
 
 /// With more tags than this, `[positions, tags, tags, tags]` is too large to spell out.
@@ -66,11 +66,11 @@ fn forward_scores<B: Matmul>(
     spans.narrow(1, 0, 1).reshape([positions, tags])
 }
 
-pub fn sum_paths<B: Matmul>(
+pub fn crf_forward_backward<B: Matmul>(
     emissions: Matrix<B>,
     transitions: Matrix<B>,
     chains: &[Range<usize>],
-) -> PathSums<B> {
+) -> ForwardBackward<B> {
     let ([positions, tags], device) = (emissions.dims(), emissions.device());
     // Scores near 0 keep their precision along a long chain.
     let offsets = emissions.clone().detach().max_dim(1);
@@ -95,7 +95,7 @@ pub fn sum_paths<B: Matmul>(
 
     let ends = reversed_depths.iter().rev();
     let ends = flags(ends.map(|&depth| f32::from(depth == 0)).collect());
-    PathSums {
+    ForwardBackward {
         log_partition: (log_sum_exp(forward, 1) * ends + offsets).sum_dim(0),
         marginals: pairs.clone().sum_dim(1).reshape([positions, tags]),
         transition_counts: (pairs * continues).sum_dim(0).reshape([tags, tags]),

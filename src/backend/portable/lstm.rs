@@ -4,8 +4,8 @@ use burn::tensor::Tensor;
 use burn::tensor::backend::Backend;
 
 use super::split;
-use crate::backend::kernels::Recurred;
-use crate::backend::timeline::step_rows;
+use crate::backend::kernels::LstmStates;
+use crate::backend::packed_sequence::step_rows;
 use crate::backend::{Matmul, Matrix};
 
 /// Some GPUs compute tanh from exponentials, which overflow. At 10 it is already 1 in f32.
@@ -17,7 +17,7 @@ fn sigmoid<B: Backend>(input: Matrix<B>) -> Matrix<B> {
     tanh(input * 0.5) * 0.5 + 0.5
 }
 
-pub fn recur<B: Matmul>(inputs: Matrix<B>, weight: Matrix<B>, steps: &[usize]) -> Recurred<B> {
+pub fn lstm<B: Matmul>(inputs: Matrix<B>, weight: Matrix<B>, steps: &[usize]) -> LstmStates<B> {
     let zeros = Tensor::zeros([steps[0], weight.dims()[1]], &weight.device());
     let (mut output, mut cell) = (zeros.clone(), zeros);
     let (mut outputs, mut cells, mut gates) = (Vec::new(), Vec::new(), Vec::new());
@@ -35,15 +35,15 @@ pub fn recur<B: Matmul>(inputs: Matrix<B>, weight: Matrix<B>, steps: &[usize]) -
         gates.push(Tensor::cat(vec![admit, keep, new, emit], 1));
     }
     let [output, cells, gates] = [outputs, cells, gates].map(|steps| Tensor::cat(steps, 0));
-    Recurred {
+    LstmStates {
         output,
         cells,
         gates,
     }
 }
 
-pub fn recur_backward<B: Matmul>(
-    recurred: &Recurred<B>,
+pub fn lstm_backward<B: Matmul>(
+    states: &LstmStates<B>,
     weight: Matrix<B>,
     steps: &[usize],
     grad: Matrix<B>,
@@ -66,10 +66,10 @@ pub fn recur_backward<B: Matmul>(
         );
         let cell_before = match step {
             0 => zeros(rows.len()),
-            _ => take(&recurred.cells, places[step - 1].start),
+            _ => take(&states.cells, places[step - 1].start),
         };
-        let [admit, keep, new, emit] = split(take(&recurred.gates, rows.start), 1);
-        let squashed = tanh(take(&recurred.cells, rows.start));
+        let [admit, keep, new, emit] = split(take(&states.gates, rows.start), 1);
+        let squashed = tanh(take(&states.cells, rows.start));
         let output_grad = output_grad + take(&grad, rows.start);
         let cell_grad: Matrix<B> =
             cell_grad + output_grad.clone() * emit.clone() * (1.0 - squashed.clone().square());

@@ -5,8 +5,8 @@ mod chain;
 mod lstm;
 
 pub use attention::{Tiles, attend, attend_backward};
-pub use chain::sum_paths;
-pub use lstm::{recur, recur_backward};
+pub use chain::crf_forward_backward;
+pub use lstm::{lstm, lstm_backward};
 
 use std::f32::consts::{FRAC_1_SQRT_2, TAU};
 use std::ops::Range;
@@ -32,11 +32,11 @@ fn standardize<B: Backend>(input: Matrix<B>, epsilon: f32) -> (Matrix<B>, Matrix
     (centred / deviation.clone(), deviation)
 }
 
-pub fn normalize<B: Backend>(input: Matrix<B>, gain: Matrix<B>, epsilon: f32) -> Matrix<B> {
+pub fn layer_norm<B: Backend>(input: Matrix<B>, gain: Matrix<B>, epsilon: f32) -> Matrix<B> {
     standardize(input, epsilon).0 * gain
 }
 
-pub fn normalize_backward<B: Backend>(
+pub fn layer_norm_backward<B: Backend>(
     input: Matrix<B>,
     gain: Matrix<B>,
     epsilon: f32,
@@ -85,7 +85,7 @@ pub fn geglu_backward<B: Backend>(input: Matrix<B>, grad: Matrix<B>) -> Matrix<B
 }
 
 /// Angles are rounded to f32 as transformers rounds them, since the weights were trained so.
-pub fn turns<B: Backend>(
+pub fn rope_cos_sin<B: Backend>(
     segments: &[Range<usize>],
     rates: &[f32],
     device: &B::Device,
@@ -100,10 +100,10 @@ pub fn turns<B: Backend>(
     matrix(Vec::from_iter(rows).concat(), width, device)
 }
 
-pub fn rotate<B: Backend>(qkv: Matrix<B>, turns: Matrix<B>, direction: f32) -> Matrix<B> {
-    let [rows, head_width] = turns.dims();
+pub fn apply_rope<B: Backend>(qkv: Matrix<B>, cos_sin: Matrix<B>, direction: f32) -> Matrix<B> {
+    let [rows, head_width] = cos_sin.dims();
     let width = qkv.dims()[1] / 3;
-    let [cos, sin] = split(turns.reshape([rows, 1, head_width]), 2);
+    let [cos, sin] = split(cos_sin.reshape([rows, 1, head_width]), 2);
     let sin = sin * direction;
     let heads = qkv.clone().narrow(1, 0, 2 * width);
     let [low, high] = split(heads.reshape([rows, 2 * width / head_width, head_width]), 2);

@@ -9,7 +9,9 @@ use rand::RngExt;
 
 use super::{Reference, cases, compare_within, outcome, row_seeds, segments};
 use crate::backend::testing::{on_every_backend, relative_error, tensor_core_tolerance};
-use crate::backend::{Device, DeviceChoice, IMPOSSIBLE, Job, Kernels, Matrix, Reach, matrix, ops};
+use crate::backend::{
+    AttentionMask, Device, DeviceChoice, IMPOSSIBLE, Job, Kernels, Matrix, matrix, ops,
+};
 use crate::config::Precision::{Bf16, F32};
 use crate::error::Result;
 
@@ -71,15 +73,15 @@ fn attention<B: Kernels>(device: &B::Device) {
     for ((lengths, heads, width, radius), rate) in all.zip([0.0, 0.3].into_iter().cycle()) {
         let segments = segments(lengths);
         let dropout = row_seeds(segments.last().unwrap().end).dropout(rate, 7);
-        let reach = Reach::new(&segments, heads)
+        let mask = AttentionMask::new(&segments, heads)
             .within(radius)
             .with_dropout(dropout);
-        let dropout = reach.weight_dropout();
+        let dropout = mask.weight_dropout();
         compare_within::<B, 1>(
             tensor_core_tolerance::<B>(device),
             [[segments.last().unwrap().end, 3 * heads * width]],
             device,
-            |[qkv]| ops::attention(qkv, reach.clone(), F32),
+            |[qkv]| ops::attention(qkv, mask.clone(), F32),
             |[qkv]| {
                 let alone = |rows: &Range<usize>| {
                     let factor = |head, query, key| match &dropout {
@@ -111,12 +113,12 @@ impl Job for Bf16IsNearF32 {
         ] {
             let segments = segments(lengths);
             let rows = segments.last().unwrap().end;
-            let reach = Reach::new(&segments, 2).within(radius);
-            let reach = reach.with_dropout(row_seeds(rows).dropout(0.1, 0));
+            let mask = AttentionMask::new(&segments, 2).within(radius);
+            let mask = mask.with_dropout(row_seeds(rows).dropout(0.1, 0));
             let [rounded, exact] = [Bf16, F32].map(|precision| {
                 outcome::<Autodiff<B>, 1>([[rows, 3 * 2 * width]], device, |[qkv]| {
                     let qkv = ops::as_factor(qkv, precision);
-                    ops::as_factor(ops::attention(qkv, reach.clone(), precision), F32)
+                    ops::as_factor(ops::attention(qkv, mask.clone(), precision), F32)
                 })
             });
             for (rounded, exact) in rounded.iter().zip(&exact) {

@@ -6,7 +6,7 @@ use rand::RngExt;
 
 use super::{cases, compare, compare_within, row_seeds, segments};
 use crate::backend::testing::{assert_close, on_every_backend, random, tensor_core_tolerance};
-use crate::backend::{Kernels, Reach, indices, matrix, ops, portable, to_host};
+use crate::backend::{AttentionMask, Kernels, indices, matrix, ops, portable, to_host};
 use crate::config::Precision::F32;
 use crate::seed::Seed;
 
@@ -60,7 +60,7 @@ fn layer_norm<B: Kernels>(device: &B::Device) {
                 let [_, normed] = ops::layer_norm(input, None, gain.reshape([width]), 1e-1, F32);
                 normed
             },
-            |[input, gain]| portable::normalize(input, gain, 1e-1),
+            |[input, gain]| portable::layer_norm(input, gain, 1e-1),
         );
         compare::<B, 3>(
             [shape, shape, [1, width]],
@@ -71,7 +71,7 @@ fn layer_norm<B: Kernels>(device: &B::Device) {
             },
             |[input, change, gain]| {
                 let sum = input + change;
-                Tensor::cat(vec![sum.clone(), portable::normalize(sum, gain, 1e-1)], 0)
+                Tensor::cat(vec![sum.clone(), portable::layer_norm(sum, gain, 1e-1)], 0)
             },
         );
     }
@@ -99,12 +99,18 @@ fn rope<B: Kernels>(device: &B::Device) {
     let shapes = cases::<B>().map(|mut rng| [70, 4, 35].map(|end| rng.random_range(1..end)));
     for [rows, heads, half] in shapes.chain([[1, 1, 1], [33, 3, 8]]) {
         let width = 2 * half;
-        let turns = random(Seed::new(9), rows * width, 1.0);
+        let cos_sin = random(Seed::new(9), rows * width, 1.0);
         compare::<B, 1>(
             [[rows, 3 * heads * width]],
             device,
-            |[qkv]| ops::rope(qkv, matrix(turns.clone(), width, device)),
-            |[qkv]| portable::rotate(qkv, matrix(turns.clone(), width, &Default::default()), 1.0),
+            |[qkv]| ops::rope(qkv, matrix(cos_sin.clone(), width, device)),
+            |[qkv]| {
+                portable::apply_rope(
+                    qkv,
+                    matrix(cos_sin.clone(), width, &Default::default()),
+                    1.0,
+                )
+            },
         );
     }
 }
@@ -112,8 +118,8 @@ fn rope<B: Kernels>(device: &B::Device) {
 /// At the longest window an angle is rounded to 5e-4 in f32, and some GPUs lose as much again.
 fn ropes_angles_are_the_hosts<B: Kernels>(device: &B::Device) {
     let (segments, rates) = (segments([1, 8192, 3]), [1.0, 0.687, 1e-5]);
-    let found = B::turns(&Reach::new(&segments, 1), &rates, device);
-    let expected = portable::turns::<NdArray>(&segments, &rates, &Default::default());
+    let found = B::rope_cos_sin(&AttentionMask::new(&segments, 1), &rates, device);
+    let expected = portable::rope_cos_sin::<NdArray>(&segments, &rates, &Default::default());
     let (found, expected) = (to_host(found), to_host(expected));
     assert_close("the first turns", &found[..600], &expected[..600], 2e-5);
     assert_close("all turns", &found, &expected, 1e-3);

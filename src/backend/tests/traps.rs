@@ -4,7 +4,7 @@ use burn::backend::{Autodiff, Flex};
 
 use super::segments;
 use crate::backend::testing::{assert_close, on_every_backend, random};
-use crate::backend::{Kernels, Matrix, Reach, graph_lock, matrix, ops, to_host};
+use crate::backend::{AttentionMask, Kernels, Matrix, graph_lock, matrix, ops, to_host};
 use crate::config::Precision::F32;
 use crate::seed::Seed;
 
@@ -61,7 +61,7 @@ fn the_cpu_kernels_keep_nan() {
     let input = matrix::<Flex>(values, 6, &Default::default());
     let ones = |shape| Matrix::<Flex>::ones(shape, &Default::default());
     let outputs = [
-        ops::attention::<Flex>(input.clone(), Reach::new(&segments([5]), 1), F32),
+        ops::attention::<Flex>(input.clone(), AttentionMask::new(&segments([5]), 1), F32),
         ops::log_partition(input.clone(), ones([6, 6]), &segments([5])),
         layer_norm(input.clone()),
         ops::geglu(input),

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::document::{Document, Input, Origin, Rejected};
 use crate::cli::output::harmless;
+use crate::corpus::Prediction;
 use crate::tagger::{CharCounter, TaggedSentence};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -70,7 +71,7 @@ impl<'a, W: Write> Writer<'a, W> {
         if self.format == Format::Conll {
             return self.columns(sentence, text);
         }
-        for (entity, score) in &sentence.entities {
+        for Prediction { entity, score, .. } in &sentence.entities {
             let bytes = sentence.bytes(entity);
             if self.format == Format::Pretty {
                 self.harmless(&text[self.written..bytes.start])?;
@@ -152,11 +153,7 @@ impl<'a, W: Write> Writer<'a, W> {
     }
 
     fn columns(&mut self, sentence: &TaggedSentence, text: &str) -> io::Result<()> {
-        let mut entities = sentence
-            .entities
-            .iter()
-            .map(|(entity, _)| entity)
-            .peekable();
+        let mut entities = sentence.entities.iter().map(|it| &it.entity).peekable();
         for (at, bytes) in sentence.words.iter().enumerate() {
             entities.next_if(|entity| entity.end <= at);
             // Only a record's own tokens can hold a space.

@@ -7,8 +7,8 @@ use serde_json::json;
 
 use super::{outline, parse, parse_with};
 use crate::corpus::{
-    Corpus, Document, Entity, Sentence, Splitter, Tag, Word, check_corpus, to_conll, to_jsonl,
-    write_predictions,
+    Corpus, Document, Entity, Prediction, Sentence, Splitter, Tag, Word, check_corpus, to_conll,
+    to_jsonl, write_predictions,
 };
 use crate::score::{Rule, score_corpus, score_files};
 
@@ -164,9 +164,10 @@ fn written_predictions_score_as_the_spans_did() {
             1 => Tag::Begin(label(rng)),
             _ => tag,
         };
-        let predicted: Vec<Vec<Tag>> = corpus
+        let predicted: Vec<_> = corpus
             .sentences()
-            .map(|sentence| sentence.tags().into_iter().map(&mut or_noise).collect())
+            .map(|sentence| Vec::from_iter(sentence.tags().into_iter().map(&mut or_noise)))
+            .map(|tags| Prediction::from_tags(&tags))
             .collect();
         let scores = score_corpus(&corpus, &predicted, Rule::Conlleval);
         assert_eq!(

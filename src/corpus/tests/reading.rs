@@ -1,5 +1,7 @@
 use super::{parse, parse_as, shown};
-use crate::corpus::{Corpus, ReadOptions, Scheme, Sentence, summarize, write_predictions};
+use crate::corpus::{
+    Corpus, Prediction, ReadOptions, Scheme, Sentence, summarize, write_predictions,
+};
 
 const CLEAN: &str = "-DOCSTART- O\n\nMira B-PER\nOkafor I-PER\nleft O\n\nLima B-LOC\nQuito B-LOC\n\n\
     -DOCSTART- O\n\nRain O\n";
@@ -230,7 +232,7 @@ fn many_repairs_are_counted() {
 
 #[test]
 fn predictions_have_markers_only_when_documents_are_known() {
-    let predicted = [vec!["I-ORG".parse().unwrap()]];
+    let predicted = [Prediction::from_tags(&["I-ORG".parse().unwrap()])];
     assert_eq!(
         write_predictions(&parse("Lima U-LOC"), &predicted),
         "Lima B-LOC I-ORG\n\n"

@@ -28,10 +28,16 @@ fn a_sentence_refuses_impossible_entities() {
         sentence(3, vec![entity(2, 4)]),
         Err(BadEntity::OutOfRange(entity(2, 4)))
     );
-    assert_eq!(
-        sentence(3, vec![entity(1, 3), entity(0, 2)]),
-        Err(BadEntity::Overlapping(entity(1, 3)))
-    );
+}
+
+#[test]
+fn entities_may_nest_and_tags_spell_the_outer_ones() {
+    let given = vec![entity(1, 2), entity(3, 4), entity(1, 3), entity(1, 2)];
+    let sentence = sentence(4, given).unwrap();
+    let all = [entity(1, 3), entity(1, 2), entity(3, 4)];
+    assert_eq!(sentence.entities(), all);
+    let outer = [entity(1, 3), entity(3, 4)];
+    assert_eq!(entities_from_tags(&sentence.tags()), outer);
 }
 
 #[test]

@@ -8,17 +8,17 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::config::{absent_or, check};
-use super::{Architecture, HeadSource, Outline, Settings};
+use super::{Architecture, EncoderInfo, HeadSource, Settings};
 use crate::backend::Activation::{Gelu, Identity};
 use crate::backend::{Fused, Matrix, ops};
 use crate::config::Precision;
 use crate::error::Result;
+use crate::model::attention_inputs::Attention;
 use crate::model::embedding::Embedding;
-use crate::model::geometry::Attention;
 use crate::model::layers::LayerNorm;
 use crate::model::loader::Fresh;
 use crate::model::projection::Projection;
-use crate::model::{Loader, Pass};
+use crate::model::{EncoderInputs, Loader};
 
 /// Fields keep their upstream names. Those left out of the file have transformers' defaults.
 #[derive(Deserialize)]
@@ -60,7 +60,7 @@ impl Default for Config {
 }
 
 impl Settings for Config {
-    fn outline(&self, file: &Value) -> Result<Outline, &'static str> {
+    fn info(&self, file: &Value) -> Result<EncoderInfo, &'static str> {
         // RoBERTa counts positions from the row after its padding id.
         let after_padding = self.pad_token_id.unwrap_or(1) as usize + 1;
         let (class, prefix, first_position) = match self.model_type.as_str() {
@@ -100,7 +100,7 @@ impl Settings for Config {
             (file["is_decoder"] != true, "it is a decoder"),
         ];
         check(&sizes, &dropouts, &rules)?;
-        Ok(Outline {
+        Ok(EncoderInfo {
             class,
             prefix,
             vocab_size: self.vocab_size,
@@ -210,21 +210,26 @@ impl<B: Fused> Architecture<B> for Bert<B> {
         &mut self.subwords
     }
 
-    fn embed(&self, pass: &Pass<B::Plain>) -> Matrix<B> {
-        let positions = pass.positions.clone().expect("the outline asks for them");
-        let embedded = self.subwords.forward(pass.ids.clone())
+    fn embed(&self, inputs: &EncoderInputs<B::Plain>) -> Matrix<B> {
+        let positions = inputs.positions.clone().expect("the outline asks for them");
+        let embedded = self.subwords.forward(inputs.ids.clone())
             + ops::pick_rows(self.positions.val(), positions);
         let first_type = self.text_types.val().narrow(0, 0, 1).reshape([-1]);
         let normed = self
             .embedding_norm
             .forward(ops::add_bias(embedded, first_type));
         let site = 3 * self.layers.len();
-        ops::dropout(normed, pass.row_seeds.dropout(self.dropout, site))
+        ops::dropout(normed, inputs.row_seeds.dropout(self.dropout, site))
     }
 
-    fn layer(&self, number: usize, hidden: Matrix<B>, pass: &Pass<B::Plain>) -> Matrix<B> {
-        let (layer, precision) = (&self.layers[number], pass.precision);
-        let dropout = |rate, site| pass.row_seeds.dropout(rate, 3 * number + site);
+    fn layer(
+        &self,
+        number: usize,
+        hidden: Matrix<B>,
+        inputs: &EncoderInputs<B::Plain>,
+    ) -> Matrix<B> {
+        let (layer, precision) = (&self.layers[number], inputs.precision);
+        let dropout = |rate, site| inputs.row_seeds.dropout(rate, 3 * number + site);
         // A norm's result is the next residual, so it stays in f32.
         let add_and_norm = |projection: &Projection<B>, residual, input, site, norm| {
             let dropout = dropout(self.dropout, site);
@@ -233,9 +238,9 @@ impl<B: Fused> Architecture<B> for Bert<B> {
             normed
         };
         let qkv = layer.query_key_value.forward(hidden.clone(), precision);
-        let reach = &pass.geometries[0].reach;
-        let reach = reach.with_dropout(dropout(self.attention_dropout, 2));
-        let attended = ops::attention(qkv, reach, precision);
+        let mask = &inputs.attentions[0].mask;
+        let mask = mask.with_dropout(dropout(self.attention_dropout, 2));
+        let attended = ops::attention(qkv, mask, precision);
         let hidden = add_and_norm(
             &layer.attention_out,
             hidden,

@@ -8,10 +8,10 @@ use super::{MODEL_TYPES, Settings};
 use crate::encode::TagSet;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
-use crate::model::geometry::Attention;
+use crate::model::attention_inputs::Attention;
 
 #[derive(Clone, Debug)]
-pub struct Outline {
+pub struct EncoderInfo {
     /// What the names of transformers' classes for it begin with.
     pub class: &'static str,
     /// What transformers puts before the encoder's weights when there is a head beside it.
@@ -33,7 +33,7 @@ pub struct Outline {
 
 #[derive(Clone, Debug)]
 pub struct EncoderConfig {
-    pub outline: Outline,
+    pub info: EncoderInfo,
     /// The whole file, so that a saved model keeps the fields that are not read here.
     pub file: Value,
     pub(super) path: PathBuf,
@@ -47,7 +47,7 @@ impl EncoderConfig {
     /// `path` is only for messages.
     pub fn new(path: &Path, file: Value) -> Result<Self> {
         Ok(Self {
-            outline: super::outline(path, &file)?,
+            info: super::info(path, &file)?,
             file,
             path: path.to_owned(),
         })
@@ -72,7 +72,7 @@ impl EncoderConfig {
         });
         let mut file = Value::Object(file);
         let role = tags.map_or("Model", |_| "ForTokenClassification");
-        file["architectures"] = json!([format!("{}{role}", self.outline.class)]);
+        file["architectures"] = json!([format!("{}{role}", self.info.class)]);
         if let Some(tags) = tags {
             let numbered = || tags.iter().enumerate();
             file["id2label"] = numbered()
@@ -81,7 +81,7 @@ impl EncoderConfig {
             file["label2id"] = numbered()
                 .map(|(id, tag)| (tag.clone(), json!(id)))
                 .collect();
-            file["classifier_dropout"] = json!(self.outline.classifier_dropout);
+            file["classifier_dropout"] = json!(self.info.classifier_dropout);
         }
         for key in ["dtype", "torch_dtype"] {
             if let Some(dtype) = file.get_mut(key) {
@@ -96,9 +96,9 @@ pub(super) fn parse<S: Settings>(path: &Path, file: &Value) -> Result<S> {
     S::deserialize(file).map_err(|cause| files::damaged(path, cause))
 }
 
-pub(super) fn outline<S: Settings>(path: &Path, file: &Value) -> Result<Outline> {
-    let outline = parse::<S>(path, file)?.outline(file);
-    outline.map_err(|fault| unsupported(path, fault))
+pub(super) fn info<S: Settings>(path: &Path, file: &Value) -> Result<EncoderInfo> {
+    let info = parse::<S>(path, file)?.info(file);
+    info.map_err(|fault| unsupported(path, fault))
 }
 
 pub(super) fn unknown_type(path: &Path, file: &Value) -> Error {

@@ -12,7 +12,7 @@ mod bert;
 mod config;
 mod modernbert;
 
-pub use config::{EncoderConfig, Outline};
+pub use config::{EncoderConfig, EncoderInfo};
 
 use burn::module::Module;
 use burn::tensor::Tensor;
@@ -20,7 +20,7 @@ use burn::tensor::backend::Backend;
 use serde_json::Value;
 
 use super::embedding::Embedding;
-use super::{Loader, Pass};
+use super::{EncoderInputs, Loader};
 use crate::backend::{Fused, Matrix};
 use crate::config::{Layers, Precision};
 use crate::error::Result;
@@ -29,16 +29,21 @@ use crate::seed::Seed;
 /// An encoder's own reading of `config.json`.
 pub trait Settings: serde::de::DeserializeOwned {
     /// Fails with what is unsupported.
-    fn outline(&self, file: &Value) -> Result<Outline, &'static str>;
+    fn info(&self, file: &Value) -> Result<EncoderInfo, &'static str>;
 }
 
 pub trait Architecture<B: Fused> {
     fn subwords(&mut self) -> &mut Embedding<B>;
 
     /// The first layer's input.
-    fn embed(&self, pass: &Pass<B::Plain>) -> Matrix<B>;
+    fn embed(&self, inputs: &EncoderInputs<B::Plain>) -> Matrix<B>;
 
-    fn layer(&self, number: usize, hidden: Matrix<B>, pass: &Pass<B::Plain>) -> Matrix<B>;
+    fn layer(
+        &self,
+        number: usize,
+        hidden: Matrix<B>,
+        inputs: &EncoderInputs<B::Plain>,
+    ) -> Matrix<B>;
 
     /// What follows the last layer. It works row by row, so it is given only the rows that are used.
     fn finish(&self, hidden: Matrix<B>) -> Matrix<B> {
@@ -61,26 +66,26 @@ pub enum HeadSource {
 
 impl<B: Fused> Encoder<B> {
     /// The last layer's output.
-    pub fn forward(&self, pass: &Pass<B::Plain>) -> Matrix<B> {
+    pub fn forward(&self, inputs: &EncoderInputs<B::Plain>) -> Matrix<B> {
         let parts = self.parts();
-        (0..pass.layers).fold(parts.embed(pass), |hidden, number| {
-            parts.layer(number, hidden, pass)
+        (0..inputs.layers).fold(parts.embed(inputs), |hidden, number| {
+            parts.layer(number, hidden, inputs)
         })
     }
 
     /// A vector for each scored word, from the hidden states that transformers reports: the
     /// embeddings, then each layer's output.
-    pub fn features(&self, pass: &Pass<B::Plain>, layers: Layers) -> Matrix<B> {
-        let (parts, count) = (self.parts(), pass.layers + 1);
+    pub fn features(&self, inputs: &EncoderInputs<B::Plain>, layers: Layers) -> Matrix<B> {
+        let (parts, count) = (self.parts(), inputs.layers + 1);
         let first_used = count - layers.how_many(count);
-        let (mut hidden, mut states) = (parts.embed(pass), Vec::new());
-        for number in 0..pass.layers {
+        let (mut hidden, mut states) = (parts.embed(inputs), Vec::new());
+        for number in 0..inputs.layers {
             if number >= first_used {
-                states.push(pass.pool(hidden.clone(), |rows| rows));
+                states.push(inputs.pool(hidden.clone(), |rows| rows));
             }
-            hidden = parts.layer(number, hidden, pass);
+            hidden = parts.layer(number, hidden, inputs);
         }
-        states.push(pass.pool(hidden, |rows| parts.finish(rows)));
+        states.push(inputs.pool(hidden, |rows| parts.finish(rows)));
         match layers {
             Layers::Mean => {
                 states
@@ -105,10 +110,10 @@ impl Layers {
     }
 
     /// Of [`Encoder::features`].
-    pub fn width(self, outline: &Outline) -> usize {
+    pub fn width(self, info: &EncoderInfo) -> usize {
         match self {
-            Self::Mean => outline.width,
-            _ => outline.width * self.how_many(outline.layers + 1),
+            Self::Mean => info.width,
+            _ => info.width * self.how_many(info.layers + 1),
         }
     }
 }
@@ -126,7 +131,7 @@ macro_rules! encoders {
 
         impl<B: Fused> Encoder<B> {
             pub fn load(loader: &mut Loader<B>, config: &EncoderConfig, head: HeadSource) -> Result<Self> {
-                loader.encoder_prefix = config.outline.prefix;
+                loader.encoder_prefix = config.info.prefix;
                 match config.file["model_type"].as_str() {
                     $(Some($($model_type)|+) => {
                         let settings = config::parse(&config.path, &config.file)?;
@@ -149,9 +154,9 @@ macro_rules! encoders {
             }
         }
 
-        fn outline(path: &std::path::Path, file: &Value) -> Result<Outline> {
+        fn info(path: &std::path::Path, file: &Value) -> Result<EncoderInfo> {
             match file["model_type"].as_str() {
-                $(Some($($model_type)|+) => config::outline::<$file::Config>(path, file),)+
+                $(Some($($model_type)|+) => config::info::<$file::Config>(path, file),)+
                 _ => Err(config::unknown_type(path, file)),
             }
         }

@@ -7,16 +7,16 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::config::{absent_or, check};
-use super::{Architecture, HeadSource, Outline, Settings};
+use super::{Architecture, EncoderInfo, HeadSource, Settings};
 use crate::backend::Activation::{Geglu, Gelu, Identity};
 use crate::backend::{Fused, Matrix, ops};
 use crate::config::Precision;
 use crate::error::Result;
+use crate::model::attention_inputs::Attention;
 use crate::model::embedding::Embedding;
-use crate::model::geometry::Attention;
 use crate::model::layers::LayerNorm;
 use crate::model::projection::Projection;
-use crate::model::{Loader, Pass};
+use crate::model::{EncoderInputs, Loader};
 
 const GLOBAL: &str = "full_attention";
 const LOCAL: &str = "sliding_attention";
@@ -99,7 +99,7 @@ impl Config {
 }
 
 impl Settings for Config {
-    fn outline(&self, file: &Value) -> Result<Outline, &'static str> {
+    fn info(&self, file: &Value) -> Result<EncoderInfo, &'static str> {
         let sizes = [
             self.vocab_size,
             self.hidden_size,
@@ -150,7 +150,7 @@ impl Settings for Config {
         let attentions = [None, Some(self.local_attention / 2)]
             .into_iter()
             .zip(self.thetas());
-        Ok(Outline {
+        Ok(EncoderInfo {
             class: "ModernBert",
             prefix: "model.",
             vocab_size: self.vocab_size,
@@ -217,15 +217,23 @@ impl<B: Fused> Architecture<B> for ModernBert<B> {
         &mut self.embeddings
     }
 
-    fn embed(&self, pass: &Pass<B::Plain>) -> Matrix<B> {
-        let embedded = self.embeddings.forward(pass.ids.clone());
+    fn embed(&self, inputs: &EncoderInputs<B::Plain>) -> Matrix<B> {
+        let embedded = self.embeddings.forward(inputs.ids.clone());
         let normed = self.embedding_norm.forward(embedded);
         let site = 3 * self.layers.len();
-        ops::dropout(normed, pass.row_seeds.dropout(self.embedding_dropout, site))
+        ops::dropout(
+            normed,
+            inputs.row_seeds.dropout(self.embedding_dropout, site),
+        )
     }
 
-    fn layer(&self, number: usize, hidden: Matrix<B>, pass: &Pass<B::Plain>) -> Matrix<B> {
-        self.layers[number].forward(hidden, pass)
+    fn layer(
+        &self,
+        number: usize,
+        hidden: Matrix<B>,
+        inputs: &EncoderInputs<B::Plain>,
+    ) -> Matrix<B> {
+        self.layers[number].forward(hidden, inputs)
     }
 
     fn finish(&self, hidden: Matrix<B>) -> Matrix<B> {
@@ -289,20 +297,23 @@ impl<B: Fused> Layer<B> {
         })
     }
 
-    fn forward(&self, hidden: Matrix<B>, pass: &Pass<B::Plain>) -> Matrix<B> {
-        let geometry = &pass.geometries[usize::from(!self.is_global)];
-        let turns = geometry.turns.clone().expect("the outline asks for RoPE");
-        let precision = pass.precision;
-        let dropout = |rate, site| pass.row_seeds.dropout(rate, 3 * self.number + site);
+    fn forward(&self, hidden: Matrix<B>, inputs: &EncoderInputs<B::Plain>) -> Matrix<B> {
+        let attention = &inputs.attentions[usize::from(!self.is_global)];
+        let cos_sin = attention
+            .cos_sin
+            .clone()
+            .expect("the outline asks for RoPE");
+        let precision = inputs.precision;
+        let dropout = |rate, site| inputs.row_seeds.dropout(rate, 3 * self.number + site);
         let [hidden, normed] = match &self.attention_norm {
             Some(norm) => norm.after_adding(hidden, None, precision),
             None => [hidden.clone(), hidden],
         };
-        let qkv = ops::rope(self.qkv.forward(normed, precision), turns);
-        let reach = geometry
-            .reach
+        let qkv = ops::rope(self.qkv.forward(normed, precision), cos_sin);
+        let mask = attention
+            .mask
             .with_dropout(dropout(self.attention_dropout, 1));
-        let attended = ops::attention(qkv, reach, precision);
+        let attended = ops::attention(qkv, mask, precision);
         let [hidden, normed] = self.attention_out.add_and_norm(
             hidden,
             attended,

@@ -24,7 +24,7 @@ impl Enumeration {
     fn new(tiny: &Tiny) -> Self {
         let file = &crate::tagger::open_weights(&tiny.files, tiny.config.model.kind).unwrap()[1];
         Self {
-            names: tiny.blueprint.design.tags.names(),
+            names: tiny.spec.network.tags.names(),
             transitions: file.read("crf.transitions", &[TAGS, TAGS]).unwrap(),
             edges: file.read("crf.edges", &[2, TAGS]).unwrap(),
         }
@@ -118,12 +118,7 @@ fn loss_and_gradient_equal_enumeration<B: Kernels>(device: &B::Device) {
 
         let _graph = graph_lock();
         let emissions = matrix(emissions, TAGS, device).require_grad();
-        let found = crf.loss(
-            emissions.clone(),
-            &gold,
-            &chains,
-            &tiny.blueprint.design.tags,
-        );
+        let found = crf.loss(emissions.clone(), &gold, &chains, &tiny.spec.network.tags);
         let found_gradient = to_host(emissions.grad(&found.backward()).unwrap());
         assert_close(
             "loss",
@@ -140,7 +135,7 @@ fn the_best_path_equals_enumeration() {
     let tiny = Tiny::new("crf", &[]);
     let crf = tiny.network::<NdArray>(&Default::default()).crf.unwrap();
     let (scores, all) = (
-        crf.path_scores(&tiny.blueprint.design.tags),
+        crf.path_scores(&tiny.spec.network.tags),
         Enumeration::new(&tiny),
     );
     for case in 0..40 {
@@ -181,7 +176,7 @@ fn the_probability_of_a_stretch_equals_enumeration() {
     let tiny = Tiny::new("crf", &[]);
     let crf = tiny.network::<NdArray>(&Default::default()).crf.unwrap();
     let (weights, all) = (
-        PathWeights::new(&crf.path_scores(&tiny.blueprint.design.tags)),
+        PathWeights::new(&crf.path_scores(&tiny.spec.network.tags)),
         Enumeration::new(&tiny),
     );
     let emissions = random(Seed::new(5), 4 * TAGS, 2.0);

@@ -10,7 +10,7 @@ use crate::backend::to_host;
 
 use crate::encode::TagSet;
 use crate::error::Result;
-use crate::model::{Design, EncoderConfig, Loader, NamedTensor, Network, Start, WeightFile};
+use crate::model::{EncoderConfig, Loader, NamedTensor, Network, NetworkSpec, Start, WeightFile};
 use crate::seed::Seed;
 use crate::testing::{Tiny, fixture};
 
@@ -34,12 +34,12 @@ fn load_changed(
         TagSet::of_types(["DRUG".to_owned()]),
         Start::Pretrained(Seed::new(seed)),
     );
-    let design = Design {
+    let spec = NetworkSpec {
         encoder: Some(config),
         tags,
-        ..Tiny::new("crf", &[]).blueprint.design
+        ..Tiny::new("crf", &[]).spec.network
     };
-    Network::load(Loader::new(&weights, &device), &design, start)
+    Network::load(Loader::new(&weights, &device), &spec, start)
 }
 
 #[track_caller]

@@ -8,10 +8,10 @@ use crate::config::{Config, Layers, Precision, Unit};
 use crate::corpus::{Corpus, ReadOptions};
 use crate::encode::{Batch, TagSet, words_of};
 use crate::hub::ModelFiles;
-use crate::model::{Feed, Loader, Network, Start, WeightFile};
+use crate::model::{DeviceBatch, Loader, Network, Start, WeightFile};
 use crate::monitor::Monitor;
 use crate::seed::Seed;
-use crate::tagger::{Blueprint, Manifest, open_weights};
+use crate::tagger::{Manifest, TaggerSpec, open_weights};
 use crate::testing::fixture;
 
 #[test]
@@ -19,8 +19,7 @@ use crate::testing::fixture;
 fn modernbert_base_gives_the_ids_and_hidden_states_of_transformers() {
     let (config, tags, device) = (Config::default(), TagSet::of_types([]), Default::default());
     let files = ModelFiles::find_model(&config.model.encoder, &Monitor::silent()).unwrap();
-    let blueprint =
-        Blueprint::read(&files, Manifest::new(&config, &tags, Default::default())).unwrap();
+    let spec = TaggerSpec::read(&files, Manifest::new(&config, &tags, Default::default())).unwrap();
     let expected = WeightFile::open(&fixture("modernbert-base.safetensors")).unwrap();
     let ids: Vec<u32> = expected
         .read("ids", &[600])
@@ -33,10 +32,10 @@ fn modernbert_base_gives_the_ids_and_hidden_states_of_transformers() {
         &fixture("../../../sample/train.conll"),
         &ReadOptions::default(),
     );
-    let encoded = blueprint
+    let encoded = spec
         .encode(
             &words_of(&sample.unwrap().documents),
-            &blueprint.context().unwrap(),
+            &spec.context().unwrap(),
         )
         .unwrap();
     let words = 0..encoded.word_count();
@@ -54,7 +53,7 @@ fn modernbert_base_gives_the_ids_and_hidden_states_of_transformers() {
         Loader::<Flex>::new(&weights, &device),
         Start::Pretrained(Seed::new(0)),
     );
-    let network = Network::load(loader, &blueprint.design, start).unwrap();
+    let network = Network::load(loader, &spec.network, start).unwrap();
     let segments = std::iter::once(0..600).collect();
     let mut batch = Batch {
         ids,
@@ -62,8 +61,13 @@ fn modernbert_base_gives_the_ids_and_hidden_states_of_transformers() {
         scored: (7..600).step_by(8).collect(),
         ..Batch::default()
     };
-    let feed = Feed::new(&mut batch, &blueprint.design, Precision::F32, None, &device);
-    let hidden = to_host(network.encoder.unwrap().features(feed.pass(), Layers::Last));
+    let device_batch = DeviceBatch::new(&mut batch, &spec.network, Precision::F32, None, &device);
+    let hidden = to_host(
+        network
+            .encoder
+            .unwrap()
+            .features(device_batch.encoder_inputs(), Layers::Last),
+    );
     assert_close(
         "hidden",
         &hidden,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::{column_file, score_texts};
-use crate::corpus::{Corpus, ReadOptions, Scheme, Tag, write_predictions};
+use crate::corpus::{Corpus, Prediction, ReadOptions, Scheme, write_predictions};
 use crate::score::{Counts, Rule, Scores, score_corpus};
 
 #[derive(Deserialize)]
@@ -93,8 +93,12 @@ fn a_corpus_and_its_written_predictions_score_alike() {
             column_file(&case.gold).replace("w ", "#\t")
         );
         let corpus = Corpus::parse("gold", &text, &ReadOptions::default()).unwrap();
-        let parse = |tags: &String| tags.split(' ').map(|tag| tag.parse().unwrap()).collect();
-        let predicted: Vec<Vec<Tag>> = case.predicted.iter().map(parse).collect();
+        let parse = |tags: &String| {
+            Prediction::from_tags(&Vec::from_iter(
+                tags.split(' ').map(|tag| tag.parse().unwrap()),
+            ))
+        };
+        let predicted = Vec::from_iter(case.predicted.iter().map(parse));
         let written = write_predictions(&corpus, &predicted);
         for (rule, expected) in [
             (Rule::Conlleval, &case.seqeval_default),

@@ -9,7 +9,7 @@ use crate::testing::Tiny;
 fn tagger(head: &str, changes: &[&str]) -> Tagger {
     let tiny = Tiny::new(head, changes);
     let device = Device::open(DeviceChoice::Cpu, None).unwrap();
-    Tagger::new(&tiny.files, tiny.blueprint, &device, Precision::F32).unwrap()
+    Tagger::new(&tiny.files, tiny.spec, &device, Precision::F32).unwrap()
 }
 
 fn tag(tagger: &Tagger, texts: &[&str]) -> Vec<TaggedSentence> {
@@ -69,11 +69,16 @@ fn no_word_is_lost_or_repeated_and_offsets_lead_back_to_the_text() {
         );
         for (number, text) in texts.iter().enumerate() {
             let own = sentences.iter().filter(|sentence| sentence.text == number);
-            let split = tagger.blueprint.manifest.splitter.sentences(text);
+            let split = tagger.spec.manifest.splitter.sentences(text);
             assert!(own.clone().map(|sentence| sentence.words.clone()).eq(split));
             let (characters, mut counter) = (Vec::from_iter(text.chars()), CharCounter::default());
             for sentence in own {
-                for (entity, confidence) in &sentence.entities {
+                for Prediction {
+                    entity,
+                    score: confidence,
+                    ..
+                } in &sentence.entities
+                {
                     let bytes = sentence.bytes(entity);
                     assert_eq!(
                         String::from_iter(&characters[counter.range(text, &bytes)]),
@@ -101,14 +106,10 @@ fn a_text_taken_in_parts_gives_each_window_its_whole_context() {
     });
     let document: Words = words.collect();
     assert!(document.concat().len() > 2 * PART_WORDS);
-    let whole = Tagging::of_words(
-        &tagger.blueprint,
-        &[document],
-        tagger.blueprint.context().unwrap(),
-    )
-    .unwrap();
+    let whole =
+        Tagging::of_words(&tagger.spec, &[document], tagger.spec.context().unwrap()).unwrap();
     let whole = whole
-        .entities(tagger.network.as_ref(), &Monitor::silent())
+        .run(tagger.network.as_ref(), &Monitor::silent())
         .unwrap();
     assert_eq!(
         Vec::from_iter(sentences.into_iter().map(|sentence| sentence.entities)),

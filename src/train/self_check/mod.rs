@@ -9,7 +9,7 @@ use crate::backend::{Device, cache};
 use crate::config::Precision;
 use crate::error::{Error, ErrorKind, Result};
 use crate::monitor::Monitor;
-use probe::{Angles, Probe, Values, Weights, designs};
+use probe::{Angles, Probe, Values, Weights, specs};
 
 /// How far one part of the work is from the CPU's in f32.
 #[derive(Clone, Debug, Serialize)]
@@ -66,11 +66,11 @@ fn worst(found: &Values, expected: &Values) -> (f64, String) {
 
 fn compare(gpu: &Device) -> Result<Vec<Comparison>> {
     let (cpu, mut comparisons) = (gpu.cpu(), Vec::<Comparison>::new());
-    for design in &designs()? {
-        let weights = &cpu.run(Weights(design))?;
+    for spec in &specs()? {
+        let weights = &cpu.run(Weights(spec))?;
         let probe = |device: &Device, precision| {
             let mut outcome = device.run(Probe {
-                design,
+                spec,
                 weights,
                 precision,
             })?;

@@ -11,14 +11,16 @@ use burn::optim::{GradientsParams, Optimizer};
 use burn::tensor::{Tensor, TensorData};
 use serde_json::json;
 
-use crate::backend::{Job, Kernels, Reach, graph_lock, to_host};
+use crate::backend::{AttentionMask, Job, Kernels, graph_lock, to_host};
 use crate::config::{Config, Head, Precision};
 use crate::encode::{Batch, Chain, TagSet};
 use crate::error::Result;
-use crate::model::{Design, EncoderConfig, Feed, Loader, NamedTensor, Network, Objective, Start};
+use crate::model::{
+    DeviceBatch, EncoderConfig, Loader, NamedTensor, Network, NetworkSpec, Objective, Start,
+};
 use crate::seed::Seed;
 use crate::tagger::Scorer;
-use crate::train::optimizer::Descent;
+use crate::train::optimizer::GroupedOptimizer;
 
 const VOCABULARY: usize = 100;
 /// The first is longer than the local window, and no length is a whole number of tiles.
@@ -27,8 +29,8 @@ const LENGTHS: [usize; 3] = [101, 19, 3];
 /// The name, shape and values of each of some tensors.
 pub type Values = Vec<(String, Vec<usize>, Vec<f32>)>;
 
-pub fn designs() -> Result<[Design; 2]> {
-    let design = |model_type: &str, layers: usize, head| -> Result<_> {
+pub fn specs() -> Result<[NetworkSpec; 2]> {
+    let spec = |model_type: &str, layers: usize, head| -> Result<_> {
         let file = json!({
             "model_type": model_type,
             "num_hidden_layers": layers,
@@ -38,7 +40,7 @@ pub fn designs() -> Result<[Design; 2]> {
         });
         let mut model = Config::default().model;
         model.head = head;
-        Ok(Design {
+        Ok(NetworkSpec {
             tags: TagSet::spelt(["LOC", "MISC", "ORG", "PER"].map(str::to_owned), model.tags),
             model,
             encoder: Some(EncoderConfig::new(Path::new("the self-check"), file)?),
@@ -47,8 +49,8 @@ pub fn designs() -> Result<[Design; 2]> {
         })
     };
     Ok([
-        design("modernbert", 2, Head::Softmax)?,
-        design("bert", 1, Head::Crf)?,
+        spec("modernbert", 2, Head::Softmax)?,
+        spec("bert", 1, Head::Crf)?,
     ])
 }
 
@@ -57,8 +59,8 @@ fn read<B: Kernels>(tensors: Vec<NamedTensor<B>>) -> Values {
     tensors.into_iter().map(read).collect()
 }
 
-/// Random weights for a design.
-pub struct Weights<'a>(pub &'a Design);
+/// Random weights for a network.
+pub struct Weights<'a>(pub &'a NetworkSpec);
 
 impl Job for Weights<'_> {
     type Output = Values;
@@ -104,8 +106,8 @@ impl Job for Angles {
 
     fn run<B: Kernels>(self, device: &B::Device) -> Result<Values> {
         let (rows, rates) = (0..8192, [1.0, 0.75, 0.01]);
-        let turns = B::turns(&Reach::new(&[rows], 1), &rates, device);
-        Ok(vec![("the table".to_owned(), Vec::new(), to_host(turns))])
+        let cos_sin = B::rope_cos_sin(&AttentionMask::new(&[rows], 1), &rates, device);
+        Ok(vec![("the table".to_owned(), Vec::new(), to_host(cos_sin))])
     }
 }
 
@@ -118,7 +120,7 @@ pub struct Outcome {
 }
 
 pub struct Probe<'a> {
-    pub design: &'a Design,
+    pub spec: &'a NetworkSpec,
     pub weights: &'a Values,
     pub precision: Precision,
 }
@@ -136,7 +138,7 @@ impl Job for Probe<'_> {
                 values: Tensor::from_data(TensorData::new(values.clone(), [values.len()]), device),
             });
         let loader = Loader::<Autodiff<B>>::of_tensors(tensors.collect(), device);
-        let network = Network::load(loader, self.design, Start::Trained)?;
+        let network = Network::load(loader, self.spec, Start::Trained)?;
         let scores = network.valid().frozen(self.precision)?.score(batch());
         let (loss, gradients) = self.differentiate(&network);
         Ok(Outcome {
@@ -153,7 +155,7 @@ impl Job for Probe<'_> {
 impl Probe<'_> {
     fn differentiate<B: Kernels>(&self, network: &Network<Autodiff<B>>) -> (Vec<f32>, Values) {
         let _graph = graph_lock();
-        let (mut batch, tags) = (batch(), &self.design.tags);
+        let (mut batch, tags) = (batch(), &self.spec.tags);
         let starts = Vec::from_iter((0..tags.len()).filter(|&tag| tags.may_start(tag)));
         let objective = Objective {
             tags: tags.clone(),
@@ -161,9 +163,9 @@ impl Probe<'_> {
             label_smoothing: 0.1,
         };
         let (noise, device) = (Some(Seed::new(1)), network.device());
-        let feed = Feed::new(&mut batch, self.design, self.precision, noise, &device);
+        let device_batch = DeviceBatch::new(&mut batch, self.spec, self.precision, noise, &device);
         let rounded = network.clone().rounded(self.precision);
-        let loss = objective.loss(&rounded, rounded.forward(&feed), &batch);
+        let loss = objective.loss(&rounded, rounded.forward(&device_batch), &batch);
         let grads = GradientsParams::from_grads(loss.backward(), &rounded);
         let gradients = network.valid().parameters().into_iter().map(|parameter| {
             let values = match parameter.tensor.shape.len() {
@@ -191,7 +193,7 @@ impl Probe<'_> {
         }
         let mut settings = Config::default().train;
         (settings.clip, settings.weight_decay) = (Some(1.0), 1.0);
-        let mut optimizer = Descent::new(network.valid().parameters(), &settings, None)?;
+        let mut optimizer = GroupedOptimizer::new(network.valid().parameters(), &settings, None)?;
         let mut changes = read(optimizer.step(0.01, network, grads).valid().tensors());
         for ((.., new), (.., old)) in changes.iter_mut().zip(self.weights) {
             new.iter_mut().zip(old).for_each(|(new, old)| *new -= old);

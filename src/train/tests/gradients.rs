@@ -13,9 +13,9 @@ use crate::backend::testing::{
 use crate::backend::{Kernels, indices, round_rows, to_host};
 use crate::config::{Precision, TrainPrecision};
 use crate::corpus::Corpus;
-use crate::model::Feed;
+use crate::model::DeviceBatch;
 use crate::testing::{Tiny, corpus, fixture_corpus};
-use crate::train::optimizer::Descent;
+use crate::train::optimizer::GroupedOptimizer;
 use crate::train::plan::Plan;
 use crate::train::sparse::rows_of;
 
@@ -27,7 +27,7 @@ type Outcome = BTreeMap<String, (Vec<usize>, Vec<f32>)>;
 fn plan(tiny: &Tiny, corpus: &Corpus) -> Plan {
     Plan::new(
         &tiny.config,
-        &tiny.blueprint,
+        &tiny.spec,
         &Vec::from_iter(&corpus.documents),
         None,
         precision_of(tiny),
@@ -153,7 +153,7 @@ fn dividing_a_step_changes_neither_gradient_nor_loss_even_with_dropout() {
                 format!("model.crf_over={unit}"),
             ];
             let mut tiny = Tiny::new(head, &changes.each_ref().map(String::as_str));
-            let encoder = tiny.blueprint.design.encoder.as_mut().unwrap();
+            let encoder = tiny.spec.network.encoder.as_mut().unwrap();
             for key in [
                 "embedding_dropout",
                 "mlp_dropout",
@@ -163,7 +163,7 @@ fn dividing_a_step_changes_neither_gradient_nor_loss_even_with_dropout() {
             ] {
                 encoder.file[key] = rate.into();
             }
-            encoder.outline.classifier_dropout = rate;
+            encoder.info.classifier_dropout = rate;
             first_step::<Flex>(&tiny, &corpus, &Default::default())
         };
         let whole = step(2048, 0.2);
@@ -211,9 +211,9 @@ fn the_filler_that_a_gpu_gets_changes_no_loss() {
         filled.fill_to(round_rows);
         assert!(filled.ids.len() > plain.ids.len() && filled.scored.len() > plain.scored.len());
         let [plain, filled] = [plain, filled].map(|mut batch| {
-            let feed = Feed::new(
+            let device_batch = DeviceBatch::new(
                 &mut batch,
-                &network.design,
+                &network.spec,
                 Precision::F32,
                 None,
                 &Default::default(),
@@ -221,7 +221,7 @@ fn the_filler_that_a_gpu_gets_changes_no_loss() {
             to_host(
                 step.set
                     .objective
-                    .loss(&network, network.forward(&feed), &batch),
+                    .loss(&network, network.forward(&device_batch), &batch),
             )
         });
         assert_close(head, &filled, &plain, 1e-3);
@@ -278,7 +278,7 @@ fn the_norm_of_all_gradients_together_is_clipped() {
         let tiny = Tiny::new("crf", &[&format!("train.clip={clip}")]);
         let network = tiny.network::<Autodiff<Flex>>(&device);
         let mut optimizer =
-            Descent::new(network.valid().parameters(), &tiny.config.train, None).unwrap();
+            GroupedOptimizer::new(network.valid().parameters(), &tiny.config.train, None).unwrap();
         let grads = network
             .step(plan(&tiny, &corpus).steps.swap_remove(0))
             .grads;

@@ -113,12 +113,11 @@ fn every_kind_learns_and_its_folder_needs_no_other_file() {
             "z".repeat(9000),
             ["rain"; 5000].join(" ")
         ));
-        let tags = tagger.tag(&unseen.documents, &Monitor::silent()).unwrap();
-        assert_eq!(
-            Vec::from_iter(tags.iter().map(Vec::len)),
-            [1, 1, 5000],
-            "{changes}"
-        );
+        let found = tagger.tag(&unseen.documents, &Monitor::silent()).unwrap();
+        assert_eq!(found.len(), 3, "{changes}");
+        for (found, words) in found.iter().zip([1, 1, 5000]) {
+            assert!(found.iter().all(|it| it.entity.end <= words), "{changes}");
+        }
     }
 }
 
@@ -175,7 +174,7 @@ fn a_sentence_scores_alike_alone_and_beside_a_longer_one() {
     );
     let network = fresh::<Flex>(&run, &Default::default()).valid();
     let scores = |text: &str| {
-        let tagging = crate::tagger::Tagging::new(&run.blueprint, &corpus(text).documents).unwrap();
+        let tagging = crate::tagger::Tagging::new(&run.spec, &corpus(text).documents).unwrap();
         tagging.scores(&network, &Monitor::silent()).unwrap()
     };
     let alone = scores("Oslo won");
@@ -209,7 +208,7 @@ fn prepared(config: &Config, folder: &Path) -> Run {
 fn fresh<B: Kernels>(run: &Run, device: &B::Device) -> Network<Autodiff<B>> {
     Network::load(
         Loader::new(&[], device),
-        &run.blueprint.design,
+        &run.spec.network,
         Start::Pretrained(Seed::new(1)),
     )
     .unwrap()
@@ -228,7 +227,7 @@ fn the_bilstm_crfs_gradient_is_the_slope_of_its_loss<B: Kernels>(device: &B::Dev
     );
     let step = Plan::new(
         &run.config,
-        &run.blueprint,
+        &run.spec,
         &run.documents(),
         None,
         run.precision,
@@ -251,7 +250,7 @@ fn the_bilstm_crfs_gradient_is_the_slope_of_its_loss<B: Kernels>(device: &B::Dev
             let (files, cpu) = ([WeightFile::open(&path).unwrap()], Default::default());
             let moved = Network::<Autodiff<Flex>>::load(
                 Loader::new(&files, &cpu),
-                &run.blueprint.design,
+                &run.spec.network,
                 Start::Trained,
             );
             to_host(moved.unwrap().step(step.clone()).item.0.unwrap())[0] / step.divisor()

@@ -12,21 +12,21 @@ use serde_json::json;
 use crate::backend::{Device, DeviceChoice, Job, Kernels, settle};
 use crate::config::Precision;
 use crate::error::Result;
-use crate::model::{Design, EncoderConfig, Loader, NamedTensor, Network, Start};
+use crate::model::{EncoderConfig, Loader, NamedTensor, Network, NetworkSpec, Start};
 use crate::seed::Seed;
 use crate::tagger::Scorer;
 use crate::testing::{Tiny, fixture_corpus};
-use crate::train::optimizer::Descent;
+use crate::train::optimizer::GroupedOptimizer;
 use crate::train::plan::Plan;
 
 const LAYERS: usize = 22;
 const MOST_LAUNCHES: usize = 800;
 
-fn base_design(tiny: &Tiny, layers: usize) -> Design {
+fn base_design(tiny: &Tiny, layers: usize) -> NetworkSpec {
     let file = json!({"model_type": "modernbert", "num_hidden_layers": layers, "vocab_size": 1000});
-    Design {
+    NetworkSpec {
         encoder: Some(EncoderConfig::new(Path::new("base"), file).unwrap()),
-        ..tiny.blueprint.design.clone()
+        ..tiny.spec.network.clone()
     }
 }
 
@@ -68,18 +68,13 @@ impl Job for Steps {
         );
         let corpus = fixture_corpus();
         let documents = Vec::from_iter(corpus.documents.iter().cycle().take(999));
-        let plan = Plan::new(
-            &tiny.config,
-            &tiny.blueprint,
-            &documents,
-            None,
-            self.precision,
-        )?;
+        let plan = Plan::new(&tiny.config, &tiny.spec, &documents, None, self.precision)?;
         let step = plan.largest_micro_batch(|_| true).unwrap();
         let batch = step.micro_batches().next().unwrap()?;
 
         let mut network = base_network::<B>(&tiny, device)?;
-        let mut optimizer = Descent::new(network.valid().parameters(), &tiny.config.train, None)?;
+        let mut optimizer =
+            GroupedOptimizer::new(network.valid().parameters(), &tiny.config.train, None)?;
         let log = || {
             settle::<B>(device);
             fs::read_to_string(env::var("STANDIN_LOG").unwrap()).unwrap()

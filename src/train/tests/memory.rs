@@ -14,7 +14,7 @@ use crate::backend::{Device, DeviceChoice};
 use crate::corpus::Corpus;
 use crate::error::{ErrorKind, Result};
 use crate::hub::CONFIG;
-use crate::model::{Design, EncoderConfig, Loader, Network, Start, WeightFile};
+use crate::model::{EncoderConfig, Loader, Network, NetworkSpec, Start, WeightFile};
 use crate::monitor::{Event, Monitor};
 use crate::seed::Seed;
 use crate::testing::{Tiny, corpus, fixture};
@@ -35,13 +35,13 @@ fn wide_model(folder: &Path, changes: &[&str]) -> Tiny {
         "softmax",
         &[changes, &[&encoder, "train.epochs=1"]].concat(),
     );
-    let design = Design {
+    let spec = NetworkSpec {
         encoder: Some(EncoderConfig::read(&folder.join(CONFIG)).unwrap()),
-        ..tiny.blueprint.design.clone()
+        ..tiny.spec.network.clone()
     };
     let (seed, device) = (Seed::new(0), Default::default());
     let loader = Loader::<Flex>::of_seed(seed, &device);
-    let tensors = Network::load(loader, &design, Start::Pretrained(seed))
+    let tensors = Network::load(loader, &spec, Start::Pretrained(seed))
         .unwrap()
         .tensors();
     WeightFile::write(

@@ -5,7 +5,7 @@ use cubecl::prelude::*;
 use super::tile::{LANES, Tiling};
 use crate::backend::gpu::dropout::{draw, factor};
 
-/// A [`Reach`](crate::backend::Reach), as a kernel's argument.
+/// A [`AttentionMask`](crate::backend::Reach), as a kernel's argument.
 #[derive(CubeType, CubeLaunch)]
 pub struct Sight {
     /// `[rows, 2]`: the start and end of each row's segment.

@@ -2,19 +2,19 @@
 
 use burn::tensor::{Int, Tensor};
 
-use super::Outline;
-use super::geometry::Geometry;
+use super::EncoderInfo;
+use super::attention_inputs::AttentionInputs;
 use crate::backend::{Fused, Kernels, Matrix, RowSeeds, indices, matrix, ops, round_rows};
 use crate::config::{Pooling, Precision};
 use crate::encode::Batch;
 use crate::seed::Seed;
 
-pub struct Pass<K: Kernels> {
+pub struct EncoderInputs<K: Kernels> {
     /// `[rows]`
     pub(super) ids: Tensor<K, 1, Int>,
     /// `[rows]`, for an encoder with a table of positions.
     pub(super) positions: Option<Tensor<K, 1, Int>>,
-    pub(super) geometries: Vec<Geometry<K>>,
+    pub(super) attentions: Vec<AttentionInputs<K>>,
     pub layers: usize,
     pub(super) precision: Precision,
     /// Empty unless training.
@@ -33,10 +33,10 @@ struct Means<K: Kernels> {
     word_count: usize,
 }
 
-impl<K: Kernels> Pass<K> {
+impl<K: Kernels> EncoderInputs<K> {
     pub fn new(
         batch: &Batch,
-        outline: &Outline,
+        info: &EncoderInfo,
         pooling: Pooling,
         precision: Precision,
         row_seeds: Vec<Seed>,
@@ -83,11 +83,11 @@ impl<K: Kernels> Pass<K> {
         };
         Self {
             ids: indices(batch.ids.iter().map(|&id| id as usize), device),
-            positions: outline
+            positions: info
                 .first_position
                 .map(|first| indices(positions(first), device)),
-            geometries: Geometry::of(&batch.segments, outline, device),
-            layers: outline.layers,
+            attentions: AttentionInputs::of(&batch.segments, info, device),
+            layers: info.layers,
             precision,
             row_seeds: RowSeeds::new(row_seeds),
             picked: indices(picked, device),

@@ -14,7 +14,7 @@ use super::{Dropout, indices};
 ///
 /// The relation is symmetric, which the portable and the GPU's backward passes rely on.
 #[derive(Clone)]
-pub struct Reach<B: Backend> {
+pub struct AttentionMask<B: Backend> {
     pub(super) segments: Arc<[Range<usize>]>,
     pub(super) radius: usize,
     pub(super) heads: usize,
@@ -24,7 +24,7 @@ pub struct Reach<B: Backend> {
     segments_by_row: Arc<OnceLock<Tensor<B, 1, Int>>>,
 }
 
-impl<B: Backend> Reach<B> {
+impl<B: Backend> AttentionMask<B> {
     /// `segments` are not empty and cover the rows in order.
     pub fn new(segments: &[Range<usize>], heads: usize) -> Self {
         Self {

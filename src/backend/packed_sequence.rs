@@ -8,7 +8,7 @@ use burn::tensor::{Int, Tensor};
 
 use super::{Matrix, indices};
 
-pub struct Timeline<B: Backend> {
+pub struct PackedSequence<B: Backend> {
     /// How many sequences are still going at each step. The longest come first within a step.
     pub steps: Vec<usize>,
     /// For each direction, the row at each place in time, and the place of each row.
@@ -16,7 +16,7 @@ pub struct Timeline<B: Backend> {
     places: [Tensor<B, 1, Int>; 2],
 }
 
-impl<B: Backend> Timeline<B> {
+impl<B: Backend> PackedSequence<B> {
     pub fn new(sequences: &[Range<usize>], device: &B::Device) -> Self {
         let mut sorted = sequences.to_vec();
         sorted.sort_by_key(|rows| Reverse(rows.len()));

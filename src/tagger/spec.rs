@@ -5,26 +5,26 @@ use crate::config::{ContextConfig, ContextMode};
 use crate::encode::{Context, Encoded, Subworder, TagSet, Words};
 use crate::error::{Error, ErrorKind, Result};
 use crate::hub::{CONFIG, ModelFiles};
-use crate::model::{Design, EncoderConfig};
+use crate::model::{EncoderConfig, NetworkSpec};
 
 /// A model with no encoder takes a longer sentence in parts.
 const MOST_WORDS_AT_ONCE: usize = 4096;
 
 #[derive(Clone)]
-pub struct Blueprint {
+pub struct TaggerSpec {
     pub manifest: Manifest,
-    pub design: Design,
+    pub network: NetworkSpec,
     pub subworder: Option<Subworder>,
 }
 
-impl Blueprint {
+impl TaggerSpec {
     /// The caller adds any word vectors and lexicon.
     pub fn new(manifest: Manifest, tags: TagSet, encoder: Option<&ModelFiles>) -> Result<Self> {
-        let mut blueprint = Self::without_tokenizer(manifest, tags, encoder)?;
+        let mut spec = Self::without_tokenizer(manifest, tags, encoder)?;
         if let Some(files) = encoder {
-            blueprint.subworder = blueprint.read_tokenizer(files)?;
+            spec.subworder = spec.read_tokenizer(files)?;
         }
-        Ok(blueprint)
+        Ok(spec)
     }
 
     pub(super) fn without_tokenizer(
@@ -35,7 +35,7 @@ impl Blueprint {
         let read = |files: &ModelFiles| EncoderConfig::read(&files.path(CONFIG));
         let encoder = encoder.map(read).transpose()?;
         let model = manifest.model.clone();
-        let design = Design {
+        let network = NetworkSpec {
             model,
             tags,
             encoder,
@@ -44,18 +44,18 @@ impl Blueprint {
         };
         Ok(Self {
             manifest,
-            design,
+            network,
             subworder: None,
         })
     }
 
     /// `None` for a model that has no encoder.
     pub(super) fn read_tokenizer(&self, files: &ModelFiles) -> Result<Option<Subworder>> {
-        let Some(outline) = self.design.outline() else {
+        let Some(info) = self.network.encoder_info() else {
             return Ok(None);
         };
         let subworder = Subworder::load(files, self.manifest.model.leading_space)?;
-        let size = outline.vocab_size;
+        let size = info.vocab_size;
         if subworder.id_count() > size {
             let path = files.path(&files.tokenizer_files()?[0]);
             let message = format!(
@@ -72,14 +72,14 @@ impl Blueprint {
     pub fn without_subwords(&self) -> Self {
         Self {
             manifest: self.manifest.clone(),
-            design: self.design.clone(),
+            network: self.network.clone(),
             subworder: None,
         }
     }
 
     pub fn context(&self) -> Result<Context> {
-        match self.subworder.as_ref().and(self.design.outline()) {
-            Some(outline) => Context::new(&self.manifest.context, outline.max_subwords),
+        match self.subworder.as_ref().and(self.network.encoder_info()) {
+            Some(info) => Context::new(&self.manifest.context, info.max_subwords),
             None => {
                 let sentences = ContextConfig {
                     mode: ContextMode::Sentence,

@@ -3,14 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Design, Pass};
+use super::{EncoderInputs, NetworkSpec};
 use crate::backend::{Kernels, Matrix, RowSeeds, matrix, round_rows};
 use crate::config::{Kind, Precision};
 use crate::encode::{Batch, Vectors};
 use crate::seed::Seed;
 
-pub struct Feed<K: Kernels> {
-    pass: Option<Pass<K>>,
+pub struct DeviceBatch<K: Kernels> {
+    inputs: Option<EncoderInputs<K>>,
     /// A frozen encoder's: `[words, width]`.
     pub features: Option<Matrix<K>>,
     /// Pretrained word vectors, or zeros for a word that has none: `[scored, width]`.
@@ -25,7 +25,7 @@ pub struct Feed<K: Kernels> {
     pub(super) dropped_words: Vec<bool>,
 }
 
-impl<K: Kernels> Feed<K> {
+impl<K: Kernels> DeviceBatch<K> {
     /// `noise` makes it a training pass, and differs for each step. Each mask follows from it, the
     /// example and the place in it, so neither the way a step is divided nor computing a layer
     /// again changes any.
@@ -33,12 +33,12 @@ impl<K: Kernels> Feed<K> {
     /// For a GPU this adds filler to `batch`. An LSTM gets none: its shapes vary by step anyway.
     pub fn new(
         batch: &mut Batch,
-        design: &Design,
+        spec: &NetworkSpec,
         precision: Precision,
         noise: Option<Seed>,
         device: &K::Device,
     ) -> Self {
-        let model = &design.model;
+        let model = &spec.model;
         if K::IS_GPU && !model.kind.has_lstm() {
             batch.fill_to(round_rows);
         }
@@ -57,13 +57,13 @@ impl<K: Kernels> Feed<K> {
             |seed: &Seed| f64::from(seed.named("word").fraction()) < model.word_dropout;
         let features =
             Some(std::mem::take(&mut batch.features)).filter(|values| !values.is_empty());
-        let tuned = design.outline().filter(|_| model.kind == Kind::Finetune);
+        let tuned = spec.encoder_info().filter(|_| model.kind == Kind::Finetune);
         Self {
-            pass: tuned.map(|outline| {
-                Pass::new(batch, outline, model.pooling, precision, row_seeds, device)
+            inputs: tuned.map(|info| {
+                EncoderInputs::new(batch, info, model.pooling, precision, row_seeds, device)
             }),
-            features: features.map(|values| matrix(values, design.feature_width(), device)),
-            vectors: design
+            features: features.map(|values| matrix(values, spec.feature_width(), device)),
+            vectors: spec
                 .vectors
                 .as_ref()
                 .map(|vectors| look_up(vectors, batch, device)),
@@ -81,8 +81,10 @@ impl<K: Kernels> Feed<K> {
     }
 
     /// For a network that has an encoder.
-    pub fn pass(&self) -> &Pass<K> {
-        self.pass.as_ref().expect("a fine-tuned design gets a pass")
+    pub fn encoder_inputs(&self) -> &EncoderInputs<K> {
+        self.inputs
+            .as_ref()
+            .expect("a fine-tuned design gets a pass")
     }
 }
 

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Rule, Scorer, Scores, Tally};
-use crate::corpus::{Corpus, Document, Entity, Scheme, Tag};
+use super::{Rule, Scores, Tally};
+use crate::corpus::{Corpus, Document, Entity, Prediction};
 
 /// An entity's place: words from its document's start, or in raw text, bytes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -38,7 +38,7 @@ impl From<Mention> for Row {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Findings {
+pub struct EvalRecord {
     rule: Rule,
     pub documents: usize,
     /// False where each sentence counts as a document, because the file marked none.
@@ -51,10 +51,10 @@ pub struct Findings {
     pub(super) wrong: Vec<Mention>,
 }
 
-impl Findings {
+impl EvalRecord {
     /// See [`score_corpus`](super::score_corpus).
-    pub fn new(corpus: &Corpus, predicted: &[Vec<Tag>], rule: Rule) -> Self {
-        let mut findings = Self {
+    pub fn new(corpus: &Corpus, predicted: &[Vec<Prediction>], rule: Rule) -> Self {
+        let mut record = Self {
             rule,
             documents: corpus.documents.len(),
             documents_known: corpus.documents_known,
@@ -62,25 +62,26 @@ impl Findings {
             missed: Vec::new(),
             wrong: Vec::new(),
         };
-        let scorer = Scorer::new(rule, Scheme::Iob2);
-        for (number, (document, tags)) in corpus.documents_with(predicted).enumerate() {
-            let found = place(
-                number,
-                document,
-                tags.iter().map(|tags| scorer.entities(tags)),
-            );
+        let entities = |predicted: &Vec<Prediction>| {
+            let counted = predicted
+                .iter()
+                .filter(|it| it.is_well_formed || rule == Rule::Conlleval);
+            counted.map(|it| it.entity.clone()).collect()
+        };
+        for (number, (document, predicted)) in corpus.documents_with(predicted).enumerate() {
+            let found = place(number, document, predicted.iter().map(entities));
             let gold = gold_of(number, document);
             for mention in &gold {
-                let counts = findings.gold.entry(mention.label.clone()).or_default();
+                let counts = record.gold.entry(mention.label.clone()).or_default();
                 match counts.last_mut() {
                     Some((last, count)) if *last == number => *count += 1,
                     _ => counts.push((number, 1)),
                 }
             }
-            findings.missed.extend(gold.difference(&found).cloned());
-            findings.wrong.extend(found.difference(&gold).cloned());
+            record.missed.extend(gold.difference(&found).cloned());
+            record.wrong.extend(found.difference(&gold).cloned());
         }
-        findings
+        record
     }
 
     /// By type and then by document, where there is anything to count.
@@ -125,7 +126,7 @@ impl Findings {
         Scores::new(types.collect(), self.rule)
     }
 
-    /// Whether these, as read from a file, are the findings behind `scores`.
+    /// Whether these, as read from a file, are the mistakes behind `scores`.
     pub fn account_for(&self, scores: &Scores) -> bool {
         let mut counts = self.gold.values().flatten();
         let is_sound = |mentions: &[Mention]| {

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{EncoderConfig, Outline, WeightFile};
+use super::{EncoderConfig, EncoderInfo, WeightFile};
 use crate::config::{Kind, ModelConfig};
 use crate::encode::{Lexicon, TagSet, Vectors};
 
 #[derive(Clone, Debug)]
-pub struct Design {
+pub struct NetworkSpec {
     pub model: ModelConfig,
     pub tags: TagSet,
     pub encoder: Option<EncoderConfig>,
@@ -15,15 +15,15 @@ pub struct Design {
     pub lexicon: Option<Arc<Lexicon>>,
 }
 
-impl Design {
-    pub fn outline(&self) -> Option<&Outline> {
-        self.encoder.as_ref().map(|config| &config.outline)
+impl NetworkSpec {
+    pub fn encoder_info(&self) -> Option<&EncoderInfo> {
+        self.encoder.as_ref().map(|config| &config.info)
     }
 
     /// Of what the encoder gives for a word; 0 with no encoder.
     pub fn feature_width(&self) -> usize {
-        self.outline()
-            .map_or(0, |outline| self.model.layers.width(outline))
+        self.encoder_info()
+            .map_or(0, |info| self.model.layers.width(info))
     }
 
     /// Of the whole vector that stands for a word.
@@ -36,8 +36,8 @@ impl Design {
     }
 
     pub(super) fn dropout(&self) -> f32 {
-        match self.outline() {
-            Some(outline) if self.model.kind == Kind::Finetune => outline.classifier_dropout,
+        match self.encoder_info() {
+            Some(info) if self.model.kind == Kind::Finetune => info.classifier_dropout,
             _ => self.model.dropout.unwrap_or(0.0) as f32,
         }
     }
