@@ -6,9 +6,9 @@ use crate::config::{Config, Layer};
 use crate::corpus::{Corpus, Prediction, ReadOptions};
 use crate::encode::TagSet;
 use crate::hub::ModelFiles;
-use crate::model::WeightFile;
+use crate::model::{BodySpec, EncoderConfig, HeadSpec, NetworkSpec, WeightFile};
 use crate::score::{EvalRecord, Rule};
-use crate::tagger::{Manifest, TaggerSpec};
+use crate::tagger::{Manifest, ModelSpec, TaggerSpec};
 
 pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -78,8 +78,8 @@ impl Tiny {
         let config = Config::default().layered(&layers).unwrap();
         let files = ModelFiles::local(&fixture(name), &[]).unwrap();
         let tags = TagSet::of_types(["LOC", "MISC", "ORG", "PER"].map(str::to_owned));
-        let spec =
-            TaggerSpec::read(&files, Manifest::new(&config, &tags, Default::default())).unwrap();
+        let manifest = Manifest::new(&config, &HeadSpec::Softmax(tags), Default::default());
+        let spec = TaggerSpec::read(&files, manifest).unwrap();
         Self {
             config,
             files,
@@ -87,15 +87,33 @@ impl Tiny {
         }
     }
 
+    pub fn network_spec(&self) -> &NetworkSpec {
+        self.spec.network().unwrap()
+    }
+
+    /// Its settings, with another encoder.
+    pub fn with_encoder(&self, encoder: EncoderConfig) -> NetworkSpec {
+        NetworkSpec {
+            body: BodySpec::Finetune(encoder),
+            ..self.network_spec().clone()
+        }
+    }
+
+    pub fn change_encoder(&mut self, change: impl FnOnce(&mut EncoderConfig)) {
+        let mut encoder = self.spec.encoder().unwrap().clone();
+        change(&mut encoder);
+        self.spec.model = ModelSpec::Network(self.with_encoder(encoder));
+    }
+
     pub fn network<B: crate::backend::Fused>(
         &self,
         device: &B::Device,
     ) -> crate::model::Network<B> {
         use crate::model::{Loader, Network, Start};
-        let weights = crate::tagger::open_weights(&self.files, self.config.model.kind).unwrap();
+        let weights = crate::tagger::open_weights(&self.files, true).unwrap();
         Network::load(
             Loader::new(&weights, device),
-            &self.spec.network,
+            self.network_spec(),
             Start::Trained,
         )
         .unwrap()

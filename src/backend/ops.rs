@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use burn::tensor::activation::{log_sigmoid, sigmoid};
 use burn::tensor::{DType, Int, Tensor};
 
 use super::autodiff::PairGradients;
@@ -229,6 +230,16 @@ pub fn cross_entropy<B: Fused>(scores: Matrix<B>, gold: &[usize], smoothing: f32
     B::fuse([scores], |[scores]| {
         let [loss, gradient] = B::Plain::cross_entropy(scores, gold, smoothing);
         (loss, |grad| [gradient * grad])
+    })
+}
+
+/// The loss of each logit against its target of 0 or 1, summed. Returns `[1, 1]`.
+pub fn binary_cross_entropy<B: Fused>(logits: Matrix<B>, targets: Matrix<B::Plain>) -> Matrix<B> {
+    B::fuse([logits], |[logits]| {
+        let losses = -log_sigmoid(logits.clone() * (targets.clone() * 2.0 - 1.0));
+        // `sum` would use atomics on CUDA, and so round differently from one run to the next.
+        let loss = B::Plain::column_sums(losses).sum_dim(1);
+        (loss, |grad| [(sigmoid(logits) - targets) * grad])
     })
 }
 

@@ -47,6 +47,15 @@ impl Kind {
 }
 
 impl Config {
+    /// These settings with `head` in place of `auto`. A kind that has no head is left alone.
+    pub fn with_head(&self, head: Head) -> Self {
+        let mut config = self.clone();
+        if self.model.head == Head::Auto && self.model.kind.is_neural() {
+            config.model.head = head;
+        }
+        config
+    }
+
     /// The settings that decide what is learned.
     pub fn in_effect(&self) -> Map<String, Value> {
         let mut settings = flatten(&self.to_json());
@@ -69,12 +78,15 @@ impl Config {
 
     /// Whether other settings leave this one with nothing to decide.
     pub fn ignores(&self, key: &str) -> bool {
+        let head = self.model.head;
         let decides = match key {
             "context.window" => self.context.mode == ContextMode::Window,
-            "model.decode" => self.model.head == Head::Softmax,
+            "model.decode" => matches!(head, Head::Auto | Head::Softmax),
+            "model.tags" | "train.label_smoothing" => head != Head::Span,
+            "model.max_span_words" | "train.span_lr" => matches!(head, Head::Auto | Head::Span),
             "model.word_width" => self.model.vectors.is_none(),
             "train.context_dropout" => self.context.mode != ContextMode::Sentence,
-            "train.crf_lr" => self.model.head == Head::Crf,
+            "train.crf_lr" => head == Head::Crf,
             "train.anneal_patience" | "train.min_lr" => self.train.schedule == Schedule::Anneal,
             _ => true,
         };
@@ -87,7 +99,11 @@ impl Config {
         let usual = flatten(&Self::default().merged(&[kind.recipe()?])?.to_json());
         let mut settings = flatten(&self.to_json()).into_iter();
         // A kind with no matrix products is right to say f32, and its older records all do.
-        let is_true = |key: &str, value: &Value| key == "train.precision" && value == "f32";
+        // They also say softmax, which was the default head.
+        let is_true = |key: &str, value: &Value| {
+            (key == "train.precision" && value == "f32")
+                || (key == "model.head" && value == "softmax")
+        };
         let is_idle = |key: &str, value: &Value| !kind.reads(key) && !is_true(key, value);
         match settings.find(|(key, value)| usual[key] != *value && is_idle(key, value)) {
             Some((key, _)) => {

@@ -61,6 +61,8 @@ pub struct ModelConfig {
     pub kind: Kind,
     pub encoder: String,
     pub head: Head,
+    /// The most words in a span that the span head scores. Unset, it follows from the training data.
+    pub max_span_words: Option<usize>,
     pub crf_over: Unit,
     pub decode: Decode,
     pub leading_space: bool,
@@ -84,7 +86,8 @@ impl Default for ModelConfig {
         Self {
             kind: Kind::Finetune,
             encoder: "answerdotai/ModernBERT-base".to_owned(),
-            head: Head::Softmax,
+            head: Head::Auto,
+            max_span_words: None,
             crf_over: Unit::Words,
             decode: Decode::Argmax,
             leading_space: true,
@@ -138,6 +141,8 @@ pub struct TrainConfig {
     pub lr: f64,
     /// Unset, it is five times `lr`; see [`Self::crf_rate_factor`].
     pub crf_lr: Option<f64>,
+    /// Unset, it is ten times `lr`; see [`Self::span_rate_factor`].
+    pub span_lr: Option<f64>,
     pub weight_decay: f64,
     pub warmup: f64,
     pub schedule: Schedule,
@@ -169,6 +174,7 @@ impl Default for TrainConfig {
             loss_per: LossPer::Word,
             lr: 6e-5,
             crf_lr: None,
+            span_lr: None,
             weight_decay: 0.01,
             warmup: 0.1,
             schedule: Schedule::Linear,
@@ -207,6 +213,11 @@ impl TrainConfig {
     pub fn crf_rate_factor(&self) -> f64 {
         self.crf_lr.map_or(5.0, |rate| rate / self.lr)
     }
+
+    /// The span head's learning rate as a multiple of the scheduled one.
+    pub fn span_rate_factor(&self) -> f64 {
+        self.span_lr.map_or(10.0, |rate| rate / self.lr)
+    }
 }
 
 macro_rules! choices {
@@ -220,7 +231,8 @@ macro_rules! choices {
 
 choices! {
     Kind { Finetune, Features, BilstmCrf, FeatureCrf, Dictionary }
-    Head { Softmax, Crf }
+    /// `Auto` is `Span` if the training data nests, and otherwise `Softmax`.
+    Head { Auto, Softmax, Crf, Span }
     /// What gets a score and a tag: each word (at its first subword), or each subword.
     Unit { Words, Subwords }
     /// How a softmax head's scores become tags.

@@ -19,7 +19,7 @@ impl Config {
             "at least 0 and below 1",
         );
         const WIDTH: Rule = (|value| (1.0..=8192.0).contains(&value), "from 1 to 8192");
-        let rules: [(&str, Rule); 25] = [
+        let rules: [(&str, Rule); 27] = [
             ("data.folds", (|value| value >= 2.0, "2 or more")),
             (
                 "data.dev_share",
@@ -30,6 +30,11 @@ impl Config {
             ("model.lstm_width", WIDTH),
             ("model.word_width", WIDTH),
             ("model.char_width", WIDTH),
+            (
+                "model.max_span_words",
+                (|value| (1.0..=1024.0).contains(&value), "from 1 to 1024"),
+            ),
+            ("train.span_lr", POSITIVE),
             ("train.min_lr", NOT_NEGATIVE),
             ("train.l1", NOT_NEGATIVE),
             ("train.l2", NOT_NEGATIVE),

@@ -26,6 +26,11 @@ impl Entity {
         self.start..self.end
     }
 
+    /// Whether all the words of `other` are among its own.
+    pub fn contains(&self, other: &Self) -> bool {
+        self.start <= other.start && other.end <= self.end
+    }
+
     /// The key of the order of the text, in which an entity comes before those inside it.
     pub fn order(&self) -> (usize, Reverse<usize>) {
         (self.start, Reverse(self.end))

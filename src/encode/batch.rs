@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::context::shared;
 use super::{Encoded, Example};
 use crate::config::Unit;
+use crate::corpus::Entity;
 use crate::error::Result;
 
 /// The scored rows of one sentence, or of the part of it that one example supervises.
@@ -16,6 +17,15 @@ pub struct Chain {
     /// Whether the sentence really starts and ends here, rather than in another window.
     pub opens: bool,
     pub closes: bool,
+}
+
+/// What a chain is trained towards. Places count positions from the start of its sentence.
+#[derive(Clone, Debug)]
+pub struct Gold {
+    /// All the sentence's entities, including any outside the chain.
+    pub entities: Vec<Entity>,
+    /// The chain's part of the sentence.
+    pub part: Range<usize>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -31,6 +41,8 @@ pub struct Batch {
     /// Which word or subword of the corpus each of those is. Filler has no entry.
     pub positions: Vec<usize>,
     pub chains: Vec<Chain>,
+    /// One for each chain when training, and otherwise empty.
+    pub gold: Vec<Gold>,
     /// Where words are scored: each one's text, and its number of subwords.
     pub words: Vec<Arc<str>>,
     pub word_lengths: Vec<usize>,
@@ -62,6 +74,7 @@ impl Batch {
                     opens: words.start == sentence.start,
                     closes: words.end == sentence.end,
                 });
+                batch.gold.extend(encoded.gold(sentence, &words, unit));
                 batch
                     .scored
                     .extend(positions.clone().map(|position| match unit {

@@ -5,9 +5,9 @@ use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::FeatureFile;
+use super::{FeatureFile, Gold};
 use crate::config::Unit;
-use crate::corpus::{Document, Sentence};
+use crate::corpus::{Document, Entity, Sentence};
 use crate::error::Result;
 
 /// A document: its sentences, none empty, and their words.
@@ -31,6 +31,8 @@ pub struct Encoded {
     pub documents: Vec<Range<usize>>,
     pub(super) frame: [u32; 2],
     pub(super) words: Vec<Arc<str>>,
+    /// Each sentence's gold entities, if it is for training.
+    entities: Vec<Vec<Entity>>,
     /// A frozen encoder's vector for each word, where those have been computed.
     pub features: Option<Arc<FeatureFile>>,
 }
@@ -50,6 +52,7 @@ impl Encoded {
             documents: Vec::new(),
             frame,
             words: Vec::new(),
+            entities: Vec::new(),
             features: None,
         };
         for document in documents {
@@ -75,6 +78,35 @@ impl Encoded {
     /// For a model that reads no subwords: each word counts as one.
     pub fn whole_words(documents: &[Words]) -> Result<Self> {
         Self::new(documents, [0; 2], |_| Ok(vec![0]))
+    }
+
+    /// `documents` are those that were encoded.
+    pub fn with_gold(mut self, documents: &[&Document]) -> Self {
+        let sentences = documents.iter().flat_map(|document| &document.sentences);
+        self.entities = sentences.map(|it| it.entities().to_vec()).collect();
+        self
+    }
+
+    /// The targets for some `words` of a `sentence`, if there are gold entities.
+    pub(super) fn gold(
+        &self,
+        sentence: &Range<usize>,
+        words: &Range<usize>,
+        unit: Unit,
+    ) -> Option<Gold> {
+        let number = self
+            .sentences
+            .partition_point(|it| it.start < sentence.start);
+        let place = |word: usize| self.positions(&(sentence.start..word), unit).len();
+        let entities = self.entities.get(number)?.iter().map(|entity| Entity {
+            start: place(sentence.start + entity.start),
+            end: place(sentence.start + entity.end),
+            label: entity.label.clone(),
+        });
+        Some(Gold {
+            entities: entities.collect(),
+            part: place(words.start)..place(words.end),
+        })
     }
 
     pub fn word_count(&self) -> usize {

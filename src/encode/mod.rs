@@ -15,7 +15,7 @@ mod tests;
 mod tokenizer;
 mod vectors;
 
-pub use batch::{Batch, Chain, group};
+pub use batch::{Batch, Chain, Gold, group};
 pub use context::{Context, Example};
 pub use encoded::{Encoded, Words, words_of};
 pub use features::FeatureFile;

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::Encoded;
-use crate::config::{Spelling, Unit};
-use crate::corpus::{Sentence, Tag, entities_from_tags};
+use super::Batch;
+use crate::config::Spelling;
+use crate::corpus::{Entity, Tag, entities_from_tags, outer_layer};
 
 /// Tags, numbered.
 #[derive(Clone, Debug, PartialEq)]
@@ -113,45 +113,35 @@ impl TagSet {
         tags
     }
 
-    /// The gold tag of every position. A word's later subwords continue its entity.
-    /// This set has the tags that [`Self::spelt`] gives for every type of `sentences`.
-    pub fn gold<'a>(
-        &self,
-        sentences: impl Iterator<Item = &'a Sentence>,
-        encoded: &Encoded,
-        unit: Unit,
-    ) -> Vec<usize> {
+    /// The gold tag of each of a batch's positions, for the outer entities. This set has the tags
+    /// that [`Self::spelt`] gives for every type in the batch.
+    pub fn targets(&self, batch: &Batch) -> Vec<usize> {
         let numbers: HashMap<&Tag, usize> = self.tags.iter().zip(0..).collect();
-        let mut gold = Vec::new();
-        for (word, tag) in sentences
-            .flat_map(|sentence| self.spell(sentence))
-            .enumerate()
-        {
-            let later = tag
-                .label()
-                .map_or(Tag::Outside, |label| Tag::Inside(label.to_owned()));
-            gold.push(numbers[&tag]);
-            gold.resize(
-                encoded.positions(&(word..word + 1), unit).end,
-                numbers[&later],
-            );
+        let mut targets = Vec::new();
+        for gold in &batch.gold {
+            let mut tags = vec![numbers[&Tag::Outside]; gold.part.len()];
+            for entity in outer_layer(&gold.entities, Entity::words) {
+                for place in entity.words().filter(|place| gold.part.contains(place)) {
+                    tags[place - gold.part.start] = numbers[&self.spell(entity, place)];
+                }
+            }
+            targets.extend(tags);
         }
-        gold
+        targets
     }
 
-    fn spell(&self, sentence: &Sentence) -> Vec<Tag> {
-        let mut tags = sentence.tags();
-        if self.marks_ends {
-            for entity in entities_from_tags(&tags) {
-                let last = if entity.end - entity.start == 1 {
-                    Tag::Single
-                } else {
-                    Tag::End
-                };
-                tags[entity.end - 1] = last(entity.label);
-            }
-        }
-        tags
+    /// The tag of one of an entity's positions.
+    fn spell(&self, entity: &Entity, place: usize) -> Tag {
+        let tag = match (
+            place == entity.start,
+            self.marks_ends && place + 1 == entity.end,
+        ) {
+            (true, true) => Tag::Single,
+            (true, false) => Tag::Begin,
+            (false, true) => Tag::End,
+            (false, false) => Tag::Inside,
+        };
+        tag(entity.label.clone())
     }
 }
 

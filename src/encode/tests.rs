@@ -68,7 +68,12 @@ fn a_word_with_no_subword_keeps_its_place() {
 fn later_subwords_continue_their_words_entity() {
     let text = "Zbigniewicz/B-PER zzz";
     let (encoded, tags) = (encode(text, true), TagSet::of_types(["PER".to_owned()]));
-    let gold = |unit| tags.gold(corpus(text).sentences(), &encoded, unit);
+    let encoded = encoded.with_gold(&[&corpus(text).documents[0]]);
+    let example = Example {
+        seen: 0..2,
+        supervised: 0..2,
+    };
+    let gold = |unit| tags.targets(&Batch::new(&encoded, [&example], unit));
     let [first, second] = [0..1, 1..2].map(|word| encoded.subwords(&word).len());
     assert!(first > 2 && second > 1);
     assert_eq!(gold(Unit::Words), [1, 0]);

@@ -235,7 +235,7 @@ impl Checker<'_> {
                 self.monitor.warn_of(summarize(&data.warnings));
                 check_split(self.study.file.split, config, &data)?;
             }
-            Ok(DataFacts::new(&data))
+            Ok(DataFacts::new(config, &data))
         };
         self.data
             .entry(data_key(config))

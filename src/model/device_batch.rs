@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{EncoderInputs, NetworkSpec};
 use crate::backend::{Kernels, Matrix, RowSeeds, matrix, round_rows};
-use crate::config::{Kind, Precision};
+use crate::config::Precision;
 use crate::encode::{Batch, Vectors};
 use crate::seed::Seed;
 
@@ -39,7 +39,8 @@ impl<K: Kernels> DeviceBatch<K> {
         device: &K::Device,
     ) -> Self {
         let model = &spec.model;
-        if K::IS_GPU && !model.kind.has_lstm() {
+        let tuned = spec.tuned_encoder();
+        if K::IS_GPU && tuned.is_some() {
             batch.fill_to(round_rows);
         }
         let (mut row_seeds, mut word_seeds, mut sentence_seeds) =
@@ -57,7 +58,6 @@ impl<K: Kernels> DeviceBatch<K> {
             |seed: &Seed| f64::from(seed.named("word").fraction()) < model.word_dropout;
         let features =
             Some(std::mem::take(&mut batch.features)).filter(|values| !values.is_empty());
-        let tuned = spec.encoder_info().filter(|_| model.kind == Kind::Finetune);
         Self {
             inputs: tuned.map(|info| {
                 EncoderInputs::new(batch, info, model.pooling, precision, row_seeds, device)
@@ -84,7 +84,7 @@ impl<K: Kernels> DeviceBatch<K> {
     pub fn encoder_inputs(&self) -> &EncoderInputs<K> {
         self.inputs
             .as_ref()
-            .expect("a fine-tuned design gets a pass")
+            .expect("a fine-tuned encoder has inputs")
     }
 }
 

@@ -9,7 +9,7 @@ use burn::tensor::{Int, Tensor};
 use half::bf16;
 
 use super::Loader;
-use super::loader::Fresh;
+use super::loader::Source;
 use crate::backend::{Fused, Matrix, indices, matrix, ops};
 use crate::error::Result;
 
@@ -41,7 +41,7 @@ impl<B: Fused> Embedding<B> {
                 values: Arc::new(values),
                 width: shape[1],
             }),
-            None => Self::Trainable(loader.parameter(name, shape, Fresh::Normal(0.02))?),
+            None => Self::Trainable(loader.parameter(name, shape, Source::Files)?),
         })
     }
 

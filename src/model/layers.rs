@@ -5,7 +5,7 @@ use burn::tensor::Tensor;
 use burn::tensor::backend::Backend;
 
 use super::Loader;
-use super::loader::Fresh;
+use super::loader::{Init, Source};
 use crate::backend::{Fused, Matrix, ops};
 use crate::config::Precision;
 use crate::error::Result;
@@ -17,8 +17,15 @@ fn load_bias<B: Backend>(
     name: &str,
     width: usize,
     wanted: bool,
+    source: Source,
 ) -> Result<Bias<B>> {
-    let load = || loader.parameter(format!("{name}.bias"), [width], Fresh::Constant(0.0));
+    let load = || {
+        loader.parameter(
+            format!("{name}.bias"),
+            [width],
+            source.with(Init::Constant(0.0)),
+        )
+    };
     wanted.then(load).transpose()
 }
 
@@ -37,12 +44,17 @@ pub struct Linear<B: Backend> {
 }
 
 impl<B: Fused> Linear<B> {
-    /// `shape` is `[out, in]`.
-    pub fn load(loader: &mut Loader<B>, name: &str, shape: [usize; 2], bias: bool) -> Result<Self> {
-        let fresh = Fresh::Normal((shape[1] as f32).sqrt().recip());
+    /// `shape` is `[out, in]`. A new bias is 0.
+    pub fn load(
+        loader: &mut Loader<B>,
+        name: &str,
+        shape: [usize; 2],
+        bias: bool,
+        source: Source,
+    ) -> Result<Self> {
         Ok(Self {
-            weight: loader.parameter(format!("{name}.weight"), shape, fresh)?,
-            bias: load_bias(loader, name, shape[0], bias)?,
+            weight: loader.parameter(format!("{name}.weight"), shape, source)?,
+            bias: load_bias(loader, name, shape[0], bias, source)?,
         })
     }
 
@@ -71,9 +83,25 @@ impl<B: Fused> LayerNorm<B> {
         bias: bool,
         epsilon: f32,
     ) -> Result<Self> {
+        Self::load_from(loader, name, width, bias, epsilon, Source::Files)
+    }
+
+    /// A new norm has a gain of 1 and a bias of 0.
+    pub fn load_from(
+        loader: &mut Loader<B>,
+        name: &str,
+        width: usize,
+        bias: bool,
+        epsilon: f32,
+        source: Source,
+    ) -> Result<Self> {
         Ok(Self {
-            weight: loader.parameter(format!("{name}.weight"), [width], Fresh::Constant(1.0))?,
-            bias: load_bias(loader, name, width, bias)?,
+            weight: loader.parameter(
+                format!("{name}.weight"),
+                [width],
+                source.with(Init::Constant(1.0)),
+            )?,
+            bias: load_bias(loader, name, width, bias, source)?,
             epsilon,
         })
     }

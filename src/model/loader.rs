@@ -23,12 +23,88 @@ const OLD_NAMES: [(&str, &str); 2] = [
     ("LayerNorm.bias", "LayerNorm.beta"),
 ];
 
-/// How a parameter that no file holds begins.
+/// What the files that a network is loaded from hold.
 #[derive(Clone, Copy)]
-pub enum Fresh {
+pub enum Start {
+    /// An encoder, if the model has one. Whatever they lack above it is made from this seed, and
+    /// so is a head that was trained for other tags.
+    Pretrained(Seed),
+    /// Every weight.
+    Trained,
+}
+
+impl Start {
+    /// For a weight above the encoder, which begins as `init` in a new network.
+    pub(super) fn source(self, init: Init) -> Source {
+        match self {
+            Self::Pretrained(seed) => Source::New(seed, init),
+            Self::Trained => Source::Files,
+        }
+    }
+}
+
+/// Where a parameter's values come from.
+#[derive(Clone, Copy)]
+pub enum Source {
+    /// It is an error if no file has them.
+    Files,
+    /// They follow from the seed and the parameter's name, and no file is read.
+    New(Seed, Init),
+}
+
+impl Source {
+    /// The same, for another parameter of the same layer.
+    pub(super) fn with(self, init: Init) -> Self {
+        match self {
+            Self::New(seed, _) => Self::New(seed, init),
+            Self::Files => Self::Files,
+        }
+    }
+}
+
+/// How a new parameter begins.
+#[derive(Clone, Copy, Debug)]
+pub enum Init {
     Constant(f32),
-    /// Normal with this deviation, cut off at twice that, as in transformers.
-    Normal(f32),
+    /// With a mean of 0. Draws more than `cutoff` deviations from it are made again.
+    Normal {
+        deviation: f32,
+        cutoff: f32,
+    },
+}
+
+impl Init {
+    pub(super) fn truncated(deviation: f32) -> Self {
+        Self::Normal {
+            deviation,
+            cutoff: 2.0,
+        }
+    }
+
+    /// For a linear layer whose outputs should be about as large as its `inputs` inputs.
+    pub(super) fn for_inputs(inputs: usize) -> Self {
+        Self::truncated((inputs as f32).sqrt().recip())
+    }
+
+    /// For a made-up encoder's parameter: a table, a linear layer's matrix, a bias or a norm's gain.
+    fn plausible(name: &str, shape: &[usize]) -> Self {
+        match *shape {
+            [_, _] if name.contains("embeddings") => Self::truncated(0.02),
+            [_, inputs] => Self::for_inputs(inputs),
+            _ => Self::Constant(f32::from(!name.ends_with("bias"))),
+        }
+    }
+
+    fn values(self, seed: Seed, count: usize) -> Vec<f32> {
+        match self {
+            Self::Constant(value) => vec![value; count],
+            Self::Normal { deviation, cutoff } => {
+                let draws = StandardNormal.sample_iter(seed.rng());
+                let draws = draws.filter(|draw: &f32| draw.abs() <= cutoff);
+                draws.map(|draw| draw * deviation).take(count).collect()
+            }
+        }
+    }
 }
 
 /// How a network that will not be trained is loaded.
@@ -60,14 +136,14 @@ pub struct Loader<'a, B: Backend> {
     tensors: HashMap<String, Tensor<B, 1>>,
     device: &'a B::Device,
     freezing: Option<Freezing>,
-    /// While this is set, parameters are made from it and no file is read.
-    pub(super) fresh_seed: Option<Seed>,
-    /// Of the encoder that is loaded; empty until there is one.
+    /// With this there are no files, and what they would hold is made up from it.
+    made_up: Option<Seed>,
+    /// What the encoder's weights are named under, such as `bert.`. It is empty until one is loaded.
     pub(super) encoder_prefix: &'static str,
     names: HashMap<ParamId, String>,
-    /// Of the weights that were read but did not become parameters.
+    /// The names of the weights that were packed, and so did not become parameters.
     packed_names: Vec<String>,
-    /// The encoder's matrices that are factors of its products, unless they are packed.
+    /// The weight matrices of the encoder's linear layers, unless they are packed.
     pub(super) factors: HashSet<ParamId>,
 }
 
@@ -78,7 +154,7 @@ impl<'a, B: Backend> Loader<'a, B> {
             tensors: HashMap::new(),
             device,
             freezing: None,
-            fresh_seed: None,
+            made_up: None,
             encoder_prefix: "",
             names: HashMap::new(),
             packed_names: Vec::new(),
@@ -89,7 +165,7 @@ impl<'a, B: Backend> Loader<'a, B> {
     /// Reads no file: the encoder too is made from `seed`.
     pub fn of_seed(seed: Seed, device: &'a B::Device) -> Self {
         Self {
-            fresh_seed: Some(seed),
+            made_up: Some(seed),
             ..Self::new(&[], device)
         }
     }
@@ -109,7 +185,7 @@ impl<'a, B: Backend> Loader<'a, B> {
         }
     }
 
-    /// That which the loaded network tags in.
+    /// The precision that the loaded network tags in.
     pub(super) fn precision(&self) -> Precision {
         let freezing = self.freezing.as_ref();
         freezing.map_or(Precision::F32, |freezing| freezing.precision)
@@ -210,12 +286,12 @@ impl<'a, B: Backend> Loader<'a, B> {
         &mut self,
         name: String,
         shape: [usize; D],
-        fresh: Fresh,
+        source: Source,
     ) -> Result<Param<Tensor<B, D>>> {
         let tensor = match self.tensors.get(&name) {
             Some(tensor) => tensor.clone().reshape(shape),
             None => {
-                let values = self.values(&name, &shape, fresh)?;
+                let values = self.values(&name, &shape, source)?;
                 Tensor::from_data(TensorData::new(values, shape), self.device)
             }
         };
@@ -224,20 +300,16 @@ impl<'a, B: Backend> Loader<'a, B> {
         Ok(parameter)
     }
 
-    fn values(&self, name: &str, shape: &[usize], fresh: Fresh) -> Result<Vec<f32>> {
-        let count = || shape.iter().product();
-        Ok(match (self.fresh_seed, fresh) {
-            (None, _) => {
+    fn values(&self, name: &str, shape: &[usize], source: Source) -> Result<Vec<f32>> {
+        let (seed, init) = match (source, self.made_up) {
+            (Source::New(seed, init), _) => (seed, init),
+            (Source::Files, Some(seed)) => (seed, Init::plausible(name, shape)),
+            (Source::Files, None) => {
                 let (file, name) = self.find(name);
-                file.read(&name, shape)?
+                return file.read(&name, shape);
             }
-            (Some(_), Fresh::Constant(value)) => vec![value; count()],
-            (Some(seed), Fresh::Normal(deviation)) => {
-                let draws = StandardNormal.sample_iter(seed.named(name).rng());
-                let draws = draws.filter(|draw: &f32| draw.abs() <= 2.0);
-                draws.map(|draw| draw * deviation).take(count()).collect()
-            }
-        })
+        };
+        Ok(init.values(seed.named(name), shape.iter().product()))
     }
 
     /// Gives up the names. An encoder weight that nothing asked for means that `config.json`

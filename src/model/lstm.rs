@@ -6,8 +6,8 @@ use burn::module::{Module, Param};
 use burn::tensor::Tensor;
 use burn::tensor::backend::Backend;
 
-use super::Loader;
-use super::loader::Fresh;
+use super::loader::Init;
+use super::{Loader, Start};
 use crate::backend::{Fused, Matrix, ops};
 use crate::config::Precision;
 use crate::error::Result;
@@ -35,16 +35,22 @@ struct Direction<B: Backend> {
 }
 
 impl<B: Fused> BiLstm<B> {
-    pub fn load(loader: &mut Loader<B>, name: &str, inputs: usize, width: usize) -> Result<Self> {
+    pub fn load(
+        loader: &mut Loader<B>,
+        name: &str,
+        inputs: usize,
+        width: usize,
+        start: Start,
+    ) -> Result<Self> {
         // About the deviation of PyTorch's uniform start.
-        let fresh = Fresh::Normal((3.0 * width as f32).sqrt().recip());
+        let source = start.source(Init::truncated((3.0 * width as f32).sqrt().recip()));
         let mut direction = |suffix: &str| -> Result<_> {
             let name = |part: &str| format!("{name}.{part}_l0{suffix}");
             Ok(Direction {
-                from_input: loader.parameter(name("weight_ih"), [4 * width, inputs], fresh)?,
-                from_state: loader.parameter(name("weight_hh"), [4 * width, width], fresh)?,
-                input_bias: loader.parameter(name("bias_ih"), [4 * width], fresh)?,
-                state_bias: loader.parameter(name("bias_hh"), [4 * width], fresh)?,
+                from_input: loader.parameter(name("weight_ih"), [4 * width, inputs], source)?,
+                from_state: loader.parameter(name("weight_hh"), [4 * width, width], source)?,
+                input_bias: loader.parameter(name("bias_ih"), [4 * width], source)?,
+                state_bias: loader.parameter(name("bias_hh"), [4 * width], source)?,
             })
         };
         Ok(Self {

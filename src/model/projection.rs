@@ -10,6 +10,7 @@ use burn::tensor::backend::Backend;
 
 use super::Loader;
 use super::layers::{LayerNorm, Linear};
+use super::loader::Source;
 use crate::backend::{Activation, Dropout, Fused, Matrix, PackedLinear, matrix, ops};
 use crate::config::Precision;
 use crate::error::Result;
@@ -64,15 +65,7 @@ impl<B: Fused> Projection<B> {
         activation: Activation,
     ) -> Result<Self> {
         let Some(precision) = loader.packing() else {
-            let linears = names
-                .iter()
-                .map(|name| Linear::load(loader, name, shape, has_bias));
-            let linears: Vec<_> = linears.collect::<Result<_>>()?;
-            loader.factors.extend(linears.iter().map(Linear::weight_id));
-            return Ok(Self::Trainable(Trainable {
-                linears,
-                activation,
-            }));
+            return Self::trainable(loader, names, shape, has_bias, activation, Source::Files);
         };
         let named = |part: &str| Vec::from_iter(names.iter().map(|name| format!("{name}.{part}")));
         let weight = loader.reader(named("weight"), &shape)?;
@@ -90,6 +83,24 @@ impl<B: Fused> Projection<B> {
             layer.for_input(&[]);
         }
         Ok(Self::Packed(Packed { layer }))
+    }
+
+    /// As [`Self::load`], but never packed, and with weights that may be new.
+    pub fn trainable(
+        loader: &mut Loader<B>,
+        names: &[String],
+        shape: [usize; 2],
+        has_bias: bool,
+        activation: Activation,
+        source: Source,
+    ) -> Result<Self> {
+        let load = |name: &String| Linear::load(loader, name, shape, has_bias, source);
+        let linears: Vec<_> = names.iter().map(load).collect::<Result<_>>()?;
+        loader.factors.extend(linears.iter().map(Linear::weight_id));
+        Ok(Self::Trainable(Trainable {
+            linears,
+            activation,
+        }))
     }
 
     /// `[rows, in]` to `[rows, out]`, after the activation, as a factor in `precision`.

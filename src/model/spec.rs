@@ -2,56 +2,62 @@
 
 use std::sync::Arc;
 
-use super::{EncoderConfig, EncoderInfo, WeightFile};
-use crate::config::{Kind, ModelConfig};
-use crate::encode::{Lexicon, TagSet, Vectors};
+use super::{BodySpec, EncoderConfig, EncoderInfo, HeadSpec, WeightFile};
+use crate::config::ModelConfig;
+use crate::encode::Vectors;
 
 #[derive(Clone, Debug)]
 pub struct NetworkSpec {
+    /// For the widths, the pooling and the dropout rates.
     pub model: ModelConfig,
-    pub tags: TagSet,
-    pub encoder: Option<EncoderConfig>,
+    pub body: BodySpec,
+    /// Pretrained word vectors, which any body may use.
     pub vectors: Option<Arc<Vectors>>,
-    pub lexicon: Option<Arc<Lexicon>>,
+    pub head: HeadSpec,
 }
 
 impl NetworkSpec {
-    pub fn encoder_info(&self) -> Option<&EncoderInfo> {
-        self.encoder.as_ref().map(|config| &config.info)
+    pub fn encoder(&self) -> Option<&EncoderConfig> {
+        self.body.encoder()
     }
 
-    /// Of what the encoder gives for a word; 0 with no encoder.
-    pub fn feature_width(&self) -> usize {
-        self.encoder_info()
-            .map_or(0, |info| self.model.layers.width(info))
-    }
-
-    /// Of the whole vector that stands for a word.
-    pub fn word_width(&self) -> usize {
-        let vectors = self.vectors.as_ref().map(|vectors| vectors.width());
-        match self.model.kind {
-            Kind::BilstmCrf => vectors.unwrap_or(self.model.word_width) + 2 * self.model.char_width,
-            _ => self.feature_width() + vectors.unwrap_or(0),
+    /// Its encoder, if that is part of the network that is trained.
+    pub fn tuned_encoder(&self) -> Option<&EncoderInfo> {
+        match &self.body {
+            BodySpec::Finetune(encoder) => Some(&encoder.info),
+            BodySpec::Features(_) | BodySpec::BilstmCrf(_) => None,
         }
     }
 
-    pub(super) fn dropout(&self) -> f32 {
-        match self.encoder_info() {
-            Some(info) if self.model.kind == Kind::Finetune => info.classifier_dropout,
-            _ => self.model.dropout.unwrap_or(0.0) as f32,
+    /// The width of what the encoder gives for a word; 0 with no encoder.
+    pub fn feature_width(&self) -> usize {
+        self.encoder()
+            .map_or(0, |encoder| self.model.layers.width(&encoder.info))
+    }
+
+    /// The width of the whole vector that stands for a word, before any LSTM reads the sentence.
+    pub fn word_width(&self) -> usize {
+        let vectors = self.vectors.as_ref().map(|vectors| vectors.width());
+        match self.body {
+            BodySpec::BilstmCrf(_) => {
+                vectors.unwrap_or(self.model.word_width) + 2 * self.model.char_width
+            }
+            BodySpec::Finetune(_) | BodySpec::Features(_) => {
+                self.feature_width() + vectors.unwrap_or(0)
+            }
         }
     }
 
     /// Whether training goes on from a classifier in the encoder's `weights`.
     pub fn keeps_classifier(&self, weights: &[WeightFile]) -> bool {
-        let known = self.encoder.as_ref().and_then(EncoderConfig::tags);
+        let known = self.encoder().and_then(EncoderConfig::tags);
         self.opens_in_transformers()
-            && known.as_ref() == Some(&self.tags)
+            && known.as_ref() == self.head.tags()
             && weights.iter().any(|file| file.has_any("classifier."))
     }
 
-    /// Whether transformers' token classifier has a place for the classifier.
+    /// Whether transformers' token classifier has a place for the head's classifier.
     pub fn opens_in_transformers(&self) -> bool {
-        self.model.kind == Kind::Finetune && self.vectors.is_none()
+        self.tuned_encoder().is_some() && self.vectors.is_none() && self.head.tags().is_some()
     }
 }

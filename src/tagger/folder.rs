@@ -4,22 +4,33 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::manifest::MANIFEST;
-use super::{Manifest, TaggerSpec};
+use super::{Manifest, ModelSpec, TaggerSpec};
 use crate::backend::Fused;
 use crate::baseline::Baseline;
 use crate::config::{Head, Kind, ModelConfig};
-use crate::encode::{Subworder, Vectors};
+use crate::encode::{Subworder, TagSet, Vectors};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::hub::{CONFIG, ModelFiles, TOKENIZER, WEIGHTS};
-use crate::model::{CRF_PREFIX, EncoderConfig, NamedTensor, WORDS_PREFIX, WeightFile};
+use crate::model::{
+    BodySpec, CRF_PREFIX, EncoderConfig, NamedTensor, NetworkSpec, SPAN_PREFIX, WORDS_PREFIX,
+    WeightFile,
+};
 use crate::monitor::Monitor;
 
 const CRF_WEIGHTS: &str = "crf.safetensors";
+const SPAN_WEIGHTS: &str = "span.safetensors";
 const WORD_WEIGHTS: &str = "words.safetensors";
 const VECTORS: &str = "vectors.safetensors";
 const LEXICON: &str = "lexicon.json";
 const BASELINE: &str = "baseline.json";
+
+/// The files for the weights that transformers has no place for, and what their names begin with.
+const OWN_WEIGHTS: [(&str, &str); 3] = [
+    (WORD_WEIGHTS, WORDS_PREFIX),
+    (CRF_WEIGHTS, CRF_PREFIX),
+    (SPAN_WEIGHTS, SPAN_PREFIX),
+];
 
 /// The files that a model has besides its manifest and its encoder's.
 fn own_files(model: &ModelConfig) -> Vec<&'static str> {
@@ -27,9 +38,10 @@ fn own_files(model: &ModelConfig) -> Vec<&'static str> {
         (BASELINE, !model.kind.is_neural()),
         (
             WORD_WEIGHTS,
-            model.kind.has_lstm() || model.vectors.is_some(),
+            model.kind.has_lstm() || (model.vectors.is_some() && model.head != Head::Span),
         ),
         (CRF_WEIGHTS, model.head == Head::Crf),
+        (SPAN_WEIGHTS, model.head == Head::Span),
         (VECTORS, model.vectors.is_some()),
         (LEXICON, model.kind == Kind::BilstmCrf),
     ];
@@ -60,9 +72,9 @@ pub(super) fn find(name: &str, monitor: &Monitor) -> Result<(ModelFiles, Manifes
                     false => error,
                 }
             })?;
-        if let Some(file) = [CRF_WEIGHTS, WORD_WEIGHTS]
+        if let Some((file, _)) = OWN_WEIGHTS
             .iter()
-            .find(|file| described.path(file).exists())
+            .find(|(file, _)| described.path(file).exists())
         {
             let error = Error::new(
                 ErrorKind::Model,
@@ -101,7 +113,7 @@ fn find_foreign(
             "Its tokenizer puts no space before a word. If it was trained on running text, set model.leading_space=true.",
         );
     }
-    let weights = open_weights(&files, Kind::Finetune)?;
+    let weights = open_weights(&files, true)?;
     if weights.iter().any(|file| file.has_any(CRF_PREFIX)) {
         monitor.warn(format!(
             "{name} has another program's CRF, which is not used: each word takes its own best tag"
@@ -110,14 +122,14 @@ fn find_foreign(
     Ok((files, manifest))
 }
 
-/// The encoder's weights if the kind has one, then any others.
-pub fn open_weights(files: &ModelFiles, kind: Kind) -> Result<Vec<WeightFile>> {
-    let mut names = if kind.has_encoder() {
+/// The encoder's weights if there is one, then any others.
+pub fn open_weights(files: &ModelFiles, has_encoder: bool) -> Result<Vec<WeightFile>> {
+    let mut names = if has_encoder {
         files.weight_files()?
     } else {
         Vec::new()
     };
-    let others = [WORD_WEIGHTS, CRF_WEIGHTS].into_iter();
+    let others = OWN_WEIGHTS.into_iter().map(|(file, _)| file);
     names.extend(
         others
             .filter(|file| files.path(file).is_file())
@@ -129,6 +141,13 @@ pub fn open_weights(files: &ModelFiles, kind: Kind) -> Result<Vec<WeightFile>> {
         .collect()
 }
 
+pub(super) fn read_baseline(files: &ModelFiles, tags: &TagSet) -> Result<Baseline> {
+    let path = files.path(BASELINE);
+    let baseline: Baseline = files::read_json(&path)?;
+    let fault = || files::damaged(&path, format!("it does not fit the labels in {MANIFEST}"));
+    baseline.fits(tags).then_some(baseline).ok_or_else(fault)
+}
+
 impl TaggerSpec {
     /// That of a trained model.
     pub fn read(files: &ModelFiles, manifest: Manifest) -> Result<Self> {
@@ -138,31 +157,31 @@ impl TaggerSpec {
     }
 
     pub(super) fn read_without_tokenizer(files: &ModelFiles, manifest: Manifest) -> Result<Self> {
-        let (tags, model) = (manifest.tags(files)?, manifest.model.clone());
-        let mut spec = Self::without_tokenizer(
+        let encoder = || EncoderConfig::read(&files.path(CONFIG));
+        let network = |body| -> Result<_> {
+            let vectors = manifest.model.vectors.as_ref();
+            let vectors = vectors.map(|_| Vectors::open(&files.path(VECTORS)));
+            Ok(ModelSpec::Network(NetworkSpec {
+                model: manifest.model.clone(),
+                body,
+                vectors: vectors.transpose()?.map(Arc::new),
+                head: manifest.head(files)?,
+            }))
+        };
+        let model = match manifest.model.kind {
+            Kind::Finetune => network(BodySpec::Finetune(encoder()?))?,
+            Kind::Features => network(BodySpec::Features(encoder()?))?,
+            Kind::BilstmCrf => {
+                let lexicon = files::read_json(&files.path(LEXICON))?;
+                network(BodySpec::BilstmCrf(Arc::new(lexicon)))?
+            }
+            Kind::FeatureCrf | Kind::Dictionary => ModelSpec::Baseline(manifest.tags(files)?),
+        };
+        Ok(Self {
             manifest,
-            tags,
-            Some(files).filter(|_| model.kind.has_encoder()),
-        )?;
-        if model.vectors.is_some() {
-            spec.network.vectors = Some(Arc::new(Vectors::open(&files.path(VECTORS))?));
-        }
-        if model.kind == Kind::BilstmCrf {
-            spec.network.lexicon = Some(Arc::new(files::read_json(&files.path(LEXICON))?));
-        }
-        Ok(spec)
-    }
-
-    pub(super) fn read_baseline(&self, files: &ModelFiles) -> Result<Baseline> {
-        let path = files.path(BASELINE);
-        let baseline: Baseline = files::read_json(&path)?;
-        match baseline.fits(&self.network.tags) {
-            true => Ok(baseline),
-            false => Err(files::damaged(
-                &path,
-                format!("it does not fit the labels in {MANIFEST}"),
-            )),
-        }
+            model,
+            subworder: None,
+        })
     }
 
     pub fn save_baseline(&self, baseline: &Baseline, folder: &Path) -> Result<()> {
@@ -178,7 +197,8 @@ impl TaggerSpec {
     /// the manifest, so a half-written folder is never taken for a model of transformers'.
     pub fn save<B: Fused>(
         &self,
-        trained: Vec<NamedTensor<B>>,
+        network: &NetworkSpec,
+        mut trained: Vec<NamedTensor<B>>,
         frozen: &[NamedTensor<B>],
         folder: &Path,
     ) -> Result<()> {
@@ -186,25 +206,25 @@ impl TaggerSpec {
             [] => Ok(()),
             _ => WeightFile::write(&folder.join(file), tensors, ["format", "pt"]),
         };
-        let under =
-            |prefix: &'static str| move |tensor: &NamedTensor<B>| tensor.name.starts_with(prefix);
-        let (crf, others): (Vec<_>, Vec<_>) = trained.into_iter().partition(under(CRF_PREFIX));
-        let (words, others): (Vec<_>, Vec<_>) = others.into_iter().partition(under(WORDS_PREFIX));
-        write(WEIGHTS, &others)?;
-        write(WORD_WEIGHTS, &words)?;
-        write(CRF_WEIGHTS, &crf)?;
-        let (network, is_missing) = (&self.network, |file: &str| !folder.join(file).exists());
+        let own = OWN_WEIGHTS.map(|(file, prefix)| {
+            let tensors = trained.extract_if(.., |tensor| tensor.name.starts_with(prefix));
+            (file, Vec::from_iter(tensors))
+        });
+        write(WEIGHTS, &trained)?;
+        for (file, tensors) in own {
+            write(file, &tensors)?;
+        }
+        let is_missing = |file: &str| !folder.join(file).exists();
         if is_missing(WEIGHTS) {
             write(WEIGHTS, frozen)?;
         }
         if let Some(vectors) = network.vectors.as_ref().filter(|_| is_missing(VECTORS)) {
             vectors.save(&folder.join(VECTORS))?;
         }
-        if let Some(lexicon) = &network.lexicon {
+        if let BodySpec::BilstmCrf(lexicon) = &network.body {
             files::write_json(&folder.join(LEXICON), lexicon.as_ref())?;
         }
-        let Some((subworder, encoder)) = self.subworder.as_ref().zip(network.encoder.as_ref())
-        else {
+        let Some((subworder, encoder)) = self.subworder.as_ref().zip(network.encoder()) else {
             return self.manifest.write(folder);
         };
         let (tokenizer, settings) = subworder.to_files(encoder.info.max_subwords)?;

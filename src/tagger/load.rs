@@ -2,12 +2,12 @@
 
 use std::slice;
 
-use super::{Scorer, Tagger, TaggerSpec, Tagging, folder, open_weights, precision};
+use super::{Model, ModelSpec, Tagger, TaggerSpec, Tagging, folder, open_weights, precision};
 use crate::backend::{Device, Job, Kernels};
 use crate::config::Precision;
 use crate::error::Result;
 use crate::hub::ModelFiles;
-use crate::model::{Freezing, Frozen, Loader, Network, NetworkSpec, Start, WeightFile};
+use crate::model::{Freezing, FrozenEncoder, Loader, Network, NetworkSpec, Start, WeightFile};
 use crate::monitor::Monitor;
 
 impl Tagger {
@@ -63,13 +63,12 @@ impl Uncalibrated {
         device: &Device,
         precision: Precision,
     ) -> Result<Self> {
-        let network = &spec.network;
-        if network.model.kind.is_neural() {
-            let weights = open_weights(files, network.model.kind)?;
+        let ModelSpec::Baseline(tags) = &spec.model else {
+            let weights = open_weights(files, spec.encoder().is_some())?;
             return Self::of_weights(weights, spec, device, precision);
-        }
+        };
         let tagger = Tagger {
-            network: Box::new((spec.read_baseline(files)?, network.tags.clone())),
+            model: Box::new((folder::read_baseline(files, tags)?, tags.clone())),
             spec,
             weights: Vec::new(),
             precision,
@@ -89,11 +88,11 @@ impl Uncalibrated {
         let freezing = Freezing::new(precision);
         let load = Load {
             weights: &weights,
-            network: &spec.network,
+            network: spec.network().expect("only a network has weight files"),
             freezing: &freezing,
         };
         let tagger = Tagger {
-            network: device.run(load)?,
+            model: device.run(load)?,
             spec,
             weights,
             precision,
@@ -110,10 +109,10 @@ impl Uncalibrated {
             let text = vec![precision::CALIBRATION_TEXT.split(' ').collect()];
             let context = tagger.spec.context()?;
             let tagging = Tagging::of_words(&tagger.spec, slice::from_ref(&text), context)?;
-            let network = tagger.network.as_ref();
+            let model = tagger.model.as_ref();
             let scores = tagger
                 .device
-                .enter(|| tagging.scores(network, &Monitor::silent()));
+                .enter(|| tagging.outputs(model, &Monitor::silent()));
             freezing.check().and(scores)?;
         }
         Ok(tagger)
@@ -127,12 +126,12 @@ struct Load<'a> {
 }
 
 impl Job for Load<'_> {
-    type Output = Box<dyn Scorer>;
+    type Output = Box<dyn Model>;
 
     fn run<B: Kernels>(self, device: &B::Device) -> Result<Self::Output> {
         let loader = || Loader::<B>::new(self.weights, device).freezing(self.freezing);
         let network = Network::load(loader(), self.network, Start::Trained)?;
-        Ok(match Frozen::load(loader(), self.network)? {
+        Ok(match FrozenEncoder::load(loader(), self.network)? {
             Some(frozen) => Box::new((frozen, network)),
             None => Box::new(network),
         })

@@ -5,13 +5,13 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::Int8Check;
-use crate::config::{Config, ContextConfig, ContextMode, ModelConfig};
+use crate::config::{Config, ContextConfig, ContextMode, Head, ModelConfig};
 use crate::corpus::{Splitter, Tag};
 use crate::encode::TagSet;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::hub::{CONFIG, ModelFiles};
-use crate::model::EncoderConfig;
+use crate::model::{EncoderConfig, HeadSpec, SpanLimits, SpanSpec};
 
 pub(super) const MANIFEST: &str = "burn-ner.json";
 const FORMAT_VERSION: u32 = 1;
@@ -26,21 +26,29 @@ pub struct Manifest {
     /// How raw text is split, so that its words are like those of the training data.
     #[serde(default)]
     pub splitter: Splitter,
-    /// The tags, in the order of the classifier's rows.
+    /// The tags, or a span head's types, in the order of the classifier's rows.
     pub labels: Vec<String>,
+    /// Only a span head has these.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spans: Option<SpanLimits>,
     /// Unset until a run has finished, and for a model that has no encoder or is not ours.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub int8: Option<Int8Check>,
 }
 
 impl Manifest {
-    pub fn new(config: &Config, tags: &TagSet, splitter: Splitter) -> Self {
+    pub fn new(config: &Config, head: &HeadSpec, splitter: Splitter) -> Self {
+        let (labels, spans) = match head {
+            HeadSpec::Softmax(tags) | HeadSpec::Crf(tags) => (tags.names(), None),
+            HeadSpec::Span(spans) => (spans.types.clone(), Some(spans.limits)),
+        };
         Self {
             format_version: FORMAT_VERSION,
             model: config.model.clone(),
             context: config.context.clone(),
             splitter,
-            labels: tags.names(),
+            labels,
+            spans,
             int8: None,
         }
     }
@@ -80,7 +88,27 @@ impl Manifest {
         };
         let mut config = Config::default();
         config.context.mode = ContextMode::Sentence;
-        Ok(Self::new(&config, &tags, Splitter::default()))
+        config.model.head = Head::Softmax;
+        Ok(Self::new(
+            &config,
+            &HeadSpec::Softmax(tags),
+            Splitter::default(),
+        ))
+    }
+
+    pub(super) fn head(&self, files: &ModelFiles) -> Result<HeadSpec> {
+        match self.model.head {
+            Head::Auto | Head::Softmax => self.tags(files).map(HeadSpec::Softmax),
+            Head::Crf => self.tags(files).map(HeadSpec::Crf),
+            Head::Span => {
+                let spec = self
+                    .spans
+                    .and_then(|limits| SpanSpec::new(self.labels.clone(), limits));
+                let fault = "its `labels` and `spans` do not describe a span head";
+                spec.map(HeadSpec::Span)
+                    .ok_or_else(|| files::damaged(&files.path(MANIFEST), fault))
+            }
+        }
     }
 
     pub(super) fn tags(&self, files: &ModelFiles) -> Result<TagSet> {

@@ -1,11 +1,11 @@
 //! A trained model, ready to tag.
 
-mod decoder;
 mod folder;
 mod load;
 mod manifest;
+mod model;
 mod precision;
-mod scorer;
+mod reach;
 mod sentences;
 mod spec;
 mod tagging;
@@ -15,9 +15,10 @@ mod text;
 
 pub use folder::{main_file, open_weights};
 pub use manifest::Manifest;
+pub use model::Model;
 pub use precision::Int8Check;
-pub use scorer::Scorer;
-pub use spec::TaggerSpec;
+pub use reach::out_of_reach;
+pub use spec::{ModelSpec, TaggerSpec};
 pub use tagging::Tagging;
 pub use text::{CharCounter, TaggedSentence};
 
@@ -27,9 +28,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use crate::backend::Device;
 use crate::config::{ContextConfig, Decode, ModelConfig, Precision};
 use crate::corpus::{Corpus, Document, Prediction};
-use crate::encode::{Words, words_of};
+use crate::encode::{TagSet, Words, words_of};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::WeightFile;
+use crate::model::{SpanLimits, WeightFile};
 use crate::monitor::Monitor;
 
 /// In subwords. A batch this small takes little memory beside the weights.
@@ -37,7 +38,7 @@ const SMALLEST_BATCH: usize = 256;
 
 pub struct Tagger {
     spec: TaggerSpec,
-    network: Box<dyn Scorer>,
+    model: Box<dyn Model>,
     /// Kept open, so that the same model can be loaded in another precision.
     weights: Vec<WeightFile>,
     precision: Precision,
@@ -56,7 +57,7 @@ impl Tagger {
     }
 
     pub fn model(&self) -> &ModelConfig {
-        &self.spec.network.model
+        &self.spec.manifest.model
     }
 
     /// At first, the context that the model was trained with.
@@ -65,20 +66,20 @@ impl Tagger {
     }
 
     pub fn set_decode(&mut self, decode: Decode) -> Result<()> {
-        let network = &mut self.spec.network;
-        if decode == Decode::Constrained && !network.tags.can_start_every_type() {
+        let can_be_constrained = self.spec.tags().is_none_or(TagSet::can_start_every_type);
+        if decode == Decode::Constrained && !can_be_constrained {
             let message =
                 "constrained decoding needs a `B-` tag for each type, and this model lacks one";
             return Err(
                 Error::new(ErrorKind::Settings, message).with_hint("leave out model.decode")
             );
         }
-        network.model.decode = decode;
+        self.spec.manifest.model.decode = decode;
         Ok(())
     }
 
     pub fn set_leading_space(&mut self, leading_space: bool) {
-        self.spec.network.model.leading_space = leading_space;
+        self.spec.manifest.model.leading_space = leading_space;
         if let Some(subworder) = &mut self.spec.subworder {
             subworder.set_leading_space(leading_space);
         }
@@ -91,7 +92,12 @@ impl Tagger {
 
     /// The entity types that it can find.
     pub fn types(&self) -> impl Iterator<Item = &str> {
-        self.spec.network.tags.types().into_iter()
+        self.spec.types().into_iter()
+    }
+
+    /// `None` for a model that gives each word one tag.
+    pub fn span_limits(&self) -> Option<SpanLimits> {
+        self.spec.manifest.spans
     }
 
     /// Each sentence's entities.
@@ -106,20 +112,20 @@ impl Tagger {
         monitor: &Monitor,
     ) -> Result<Vec<Vec<Prediction>>> {
         let tagging = Tagging::of_words(&self.spec, documents, self.spec.context()?)?;
-        self.on_device(tagging, |tagging, network| tagging.run(network, monitor))
+        self.on_device(tagging, |tagging, model| tagging.run(model, monitor))
     }
 
     /// Does `work`, again with smaller batches if the device runs out of memory.
     fn on_device<T: Send>(
         &self,
         mut tagging: Tagging,
-        work: impl Fn(&Tagging, &dyn Scorer) -> Result<T> + Sync,
+        work: impl Fn(&Tagging, &dyn Model) -> Result<T> + Sync,
     ) -> Result<T> {
-        let network = self.network.as_ref();
+        let model = self.model.as_ref();
         loop {
             tagging.batch_limit = self.batch_limit.load(Ordering::Relaxed);
-            let subwords = tagging.batch_subwords(network);
-            match self.device.enter(|| work(&tagging, network)) {
+            let subwords = tagging.batch_subwords(model);
+            match self.device.enter(|| work(&tagging, model)) {
                 Err(error) if error.is_out_of_memory() && subwords > SMALLEST_BATCH => {
                     self.batch_limit.fetch_min(subwords / 4, Ordering::Relaxed);
                 }

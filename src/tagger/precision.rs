@@ -36,7 +36,7 @@ pub(super) fn choose(
     device: &Device,
     monitor: &Monitor,
 ) -> Result<Precision> {
-    let Some(encoder) = spec.network.encoder_info() else {
+    let Some(encoder) = spec.encoder() else {
         if let Some(asked) = asked.filter(|&asked| asked != Precision::F32) {
             monitor.warn(format!(
                 "{asked} is for encoders, and this model has none, so it is not used"
@@ -45,7 +45,7 @@ pub(super) fn choose(
         monitor.note("Precision: f32");
         return Ok(Precision::F32);
     };
-    let float = || device.faster_float(encoder.width);
+    let float = || device.faster_float(encoder.info.width);
     let (precision, reason) = match (asked, spec.manifest.int8) {
         (Some(asked), _) => (device.grant(asked, monitor)?, ""),
         (None, _) if !device.has_fast_int8() => (float(), ""),

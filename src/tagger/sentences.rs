@@ -22,8 +22,8 @@ impl Tagger {
             .collect();
         let context = self.spec.context()?.within_documents();
         let tagging = Tagging::of_words(&self.spec, &documents, context)?;
-        let found = self.on_device(tagging, |tagging, network| {
-            tagging.run(network, &Monitor::silent())
+        let found = self.on_device(tagging, |tagging, model| {
+            tagging.run(model, &Monitor::silent())
         })?;
         with_words
             .zip(found)

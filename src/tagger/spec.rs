@@ -4,58 +4,62 @@ use super::Manifest;
 use crate::config::{ContextConfig, ContextMode};
 use crate::encode::{Context, Encoded, Subworder, TagSet, Words};
 use crate::error::{Error, ErrorKind, Result};
-use crate::hub::{CONFIG, ModelFiles};
+use crate::hub::ModelFiles;
 use crate::model::{EncoderConfig, NetworkSpec};
 
 /// A model with no encoder takes a longer sentence in parts.
 const MOST_WORDS_AT_ONCE: usize = 4096;
 
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "a tagger has one")]
+pub enum ModelSpec {
+    Network(NetworkSpec),
+    /// A dictionary or a feature CRF.
+    Baseline(TagSet),
+}
+
+#[derive(Clone)]
 pub struct TaggerSpec {
     pub manifest: Manifest,
-    pub network: NetworkSpec,
+    pub model: ModelSpec,
     pub subworder: Option<Subworder>,
 }
 
 impl TaggerSpec {
-    /// The caller adds any word vectors and lexicon.
-    pub fn new(manifest: Manifest, tags: TagSet, encoder: Option<&ModelFiles>) -> Result<Self> {
-        let mut spec = Self::without_tokenizer(manifest, tags, encoder)?;
-        if let Some(files) = encoder {
-            spec.subworder = spec.read_tokenizer(files)?;
+    pub fn network(&self) -> Option<&NetworkSpec> {
+        match &self.model {
+            ModelSpec::Network(network) => Some(network),
+            ModelSpec::Baseline(_) => None,
         }
-        Ok(spec)
     }
 
-    pub(super) fn without_tokenizer(
-        manifest: Manifest,
-        tags: TagSet,
-        encoder: Option<&ModelFiles>,
-    ) -> Result<Self> {
-        let read = |files: &ModelFiles| EncoderConfig::read(&files.path(CONFIG));
-        let encoder = encoder.map(read).transpose()?;
-        let model = manifest.model.clone();
-        let network = NetworkSpec {
-            model,
-            tags,
-            encoder,
-            vectors: None,
-            lexicon: None,
-        };
-        Ok(Self {
-            manifest,
-            network,
-            subworder: None,
-        })
+    pub fn encoder(&self) -> Option<&EncoderConfig> {
+        self.network()?.encoder()
+    }
+
+    /// `None` for a head that does not tag words.
+    pub fn tags(&self) -> Option<&TagSet> {
+        match &self.model {
+            ModelSpec::Network(network) => network.head.tags(),
+            ModelSpec::Baseline(tags) => Some(tags),
+        }
+    }
+
+    /// The entity types that it can find, in order.
+    pub fn types(&self) -> Vec<&str> {
+        match &self.model {
+            ModelSpec::Network(network) => network.head.types(),
+            ModelSpec::Baseline(tags) => Vec::from_iter(tags.types()),
+        }
     }
 
     /// `None` for a model that has no encoder.
-    pub(super) fn read_tokenizer(&self, files: &ModelFiles) -> Result<Option<Subworder>> {
-        let Some(info) = self.network.encoder_info() else {
+    pub fn read_tokenizer(&self, files: &ModelFiles) -> Result<Option<Subworder>> {
+        let Some(encoder) = self.encoder() else {
             return Ok(None);
         };
         let subworder = Subworder::load(files, self.manifest.model.leading_space)?;
-        let size = info.vocab_size;
+        let size = encoder.info.vocab_size;
         if subworder.id_count() > size {
             let path = files.path(&files.tokenizer_files()?[0]);
             let message = format!(
@@ -72,14 +76,14 @@ impl TaggerSpec {
     pub fn without_subwords(&self) -> Self {
         Self {
             manifest: self.manifest.clone(),
-            network: self.network.clone(),
+            model: self.model.clone(),
             subworder: None,
         }
     }
 
     pub fn context(&self) -> Result<Context> {
-        match self.subworder.as_ref().and(self.network.encoder_info()) {
-            Some(info) => Context::new(&self.manifest.context, info.max_subwords),
+        match self.subworder.as_ref().and(self.encoder()) {
+            Some(encoder) => Context::new(&self.manifest.context, encoder.info.max_subwords),
             None => {
                 let sentences = ContextConfig {
                     mode: ContextMode::Sentence,

@@ -1,18 +1,12 @@
-//! From documents to tags: score every example, join the scores, decode each sentence.
+//! From documents to entities: run every example, join the outputs, decode each sentence.
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
-use super::decoder::{Decoder, Lattice};
-use super::{Scorer, TaggerSpec};
+use super::{Model, TaggerSpec};
 use crate::config::{Decode, Unit};
 use crate::corpus::{Document, Prediction};
-use crate::encode::{
-    Batch, Context, Encoded, Example, FeatureFile, TagSet, Words, group, words_of,
-};
+use crate::encode::{Batch, Context, Encoded, Example, FeatureFile, Words, group, words_of};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::PathScores;
 use crate::monitor::{Event, Monitor};
 
 /// Documents made ready for a model, once however often they are tagged.
@@ -20,7 +14,6 @@ use crate::monitor::{Event, Monitor};
 pub struct Tagging {
     encoded: Encoded,
     examples: Vec<Example>,
-    tags: TagSet,
     unit: Unit,
     decode: Decode,
     /// Keeps batches smaller than the device would choose.
@@ -37,9 +30,8 @@ impl Tagging {
         Ok(Self {
             examples: context.examples(&encoded),
             encoded,
-            tags: spec.network.tags.clone(),
-            unit: spec.network.model.crf_over,
-            decode: spec.network.model.decode,
+            unit: spec.manifest.model.crf_over,
+            decode: spec.manifest.model.decode,
             batch_limit: usize::MAX,
         })
     }
@@ -50,23 +42,37 @@ impl Tagging {
     }
 
     /// Each sentence's entities.
-    pub fn run(&self, network: &dyn Scorer, monitor: &Monitor) -> Result<Vec<Vec<Prediction>>> {
-        let scores = self.scores(network, monitor);
+    pub fn run(&self, model: &dyn Model, monitor: &Monitor) -> Result<Vec<Vec<Prediction>>> {
+        let found = self.decode(model, monitor);
         monitor.emit(Event::Finished);
-        let (scores, tags) = (scores?, &self.tags);
-        let constraints =
-            || (self.decode == Decode::Constrained).then(|| PathScores::constraints(tags));
-        let decoder = Decoder::new(tags, network.crf_scores(tags).or_else(constraints));
-        let sentences = self.encoded.sentences.par_iter().map(|words| {
-            let all = self.encoded.positions(words, self.unit);
-            let by_word = words.clone().map(|word| {
-                let own = self.encoded.positions(&(word..word + 1), self.unit);
-                own.start - all.start..own.end - all.start
+        found
+    }
+
+    /// Examples come in order and tag each position once, so their outputs need only be put end to
+    /// end. A sentence is decoded as soon as it is whole, so few outputs are ever held.
+    fn decode(&self, model: &dyn Model, monitor: &Monitor) -> Result<Vec<Vec<Prediction>>> {
+        let decoder = model.decoder(self.decode);
+        let position = |word: usize| self.encoded.positions(&(0..word), self.unit).end;
+        let (mut found, mut waiting, mut held) = (Vec::new(), Vec::new(), 0..0);
+        for batch in self.batches(self.batch_subwords(model), monitor) {
+            let batch = batch?;
+            held.end += batch.positions.len();
+            waiting.extend(finite_outputs(model, batch)?);
+            let width = waiting.len() / held.len();
+            let sentences = self.encoded.sentences[found.len()..].iter();
+            let whole = sentences.take_while(|words| position(words.end) <= held.end);
+            let edges = whole.map(|words| {
+                (words.start..=words.end)
+                    .map(|word| position(word) - held.start)
+                    .collect()
             });
-            let scores = scores[all.start * tags.len()..all.end * tags.len()].to_vec();
-            decoder.entities(&Lattice::new(scores, by_word, tags))
-        });
-        Ok(sentences.collect())
+            let edges: Vec<Vec<usize>> = edges.collect();
+            let rows = edges.iter().flatten().last().copied().unwrap_or(0);
+            found.extend(decoder.decode(&waiting[..rows * width], &edges));
+            waiting.drain(..rows * width);
+            held.start += rows;
+        }
+        Ok(found)
     }
 
     /// In the order of their positions, with progress reported.
@@ -86,24 +92,25 @@ impl Tagging {
             })
     }
 
-    pub fn batch_subwords(&self, network: &dyn Scorer) -> usize {
-        network.batch_subwords().min(self.batch_limit)
+    pub fn batch_subwords(&self, model: &dyn Model) -> usize {
+        model.batch_subwords().min(self.batch_limit)
     }
 
-    /// `[positions, tags]` for the whole corpus. Examples come in order and supervise each
-    /// position once, so their scores need only be put end to end.
-    pub fn scores(&self, network: &dyn Scorer, monitor: &Monitor) -> Result<Vec<f32>> {
-        let mut scores = Vec::new();
-        for batch in self.batches(self.batch_subwords(network), monitor) {
-            scores.extend(network.score(batch?));
+    /// `[positions, output width]` for all the documents, not decoded.
+    pub fn outputs(&self, model: &dyn Model, monitor: &Monitor) -> Result<Vec<f32>> {
+        let mut outputs = Vec::new();
+        for batch in self.batches(self.batch_subwords(model), monitor) {
+            outputs.extend(finite_outputs(model, batch?)?);
         }
-        if !scores.iter().all(|score| score.is_finite()) {
-            let error = Error::new(
-                ErrorKind::Diverged,
-                "the model gives scores that are not finite",
-            );
-            return Err(error.with_hint("train it again with a lower train.lr"));
-        }
-        Ok(scores)
+        Ok(outputs)
     }
+}
+
+fn finite_outputs(model: &dyn Model, batch: Batch) -> Result<Vec<f32>> {
+    let outputs = model.outputs(batch);
+    if outputs.iter().all(|output| output.is_finite()) {
+        return Ok(outputs);
+    }
+    let message = "the model gives scores that are not finite";
+    Err(Error::new(ErrorKind::Diverged, message).with_hint("train it again with a lower train.lr"))
 }

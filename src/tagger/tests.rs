@@ -3,10 +3,9 @@ use burn::backend::{Flex, NdArray};
 use super::*;
 use crate::backend::testing::{F32_TOLERANCE, assert_close, on_every_backend, relative_error};
 use crate::backend::{DeviceChoice, Kernels};
-use crate::config::Kind;
 use crate::corpus::{Corpus, Tag};
 use crate::hub::ModelFiles;
-use crate::model::{Frozen, Loader};
+use crate::model::{Decoder, FrozenEncoder, Loader, PathScores, TagDecoder};
 use crate::testing::{Tiny, corpus, fixture_corpus};
 
 on_every_backend!(
@@ -14,9 +13,9 @@ on_every_backend!(
     pooling_and_frozen_features_match_pytorch
 );
 
-fn scores(tiny: &Tiny, network: &dyn Scorer, documents: &[Document]) -> Vec<f32> {
+fn scores(tiny: &Tiny, network: &dyn Model, documents: &[Document]) -> Vec<f32> {
     let tagging = Tagging::new(&tiny.spec, documents).unwrap();
-    tagging.scores(network, &Monitor::silent()).unwrap()
+    tagging.outputs(network, &Monitor::silent()).unwrap()
 }
 
 fn tags(tiny: &Tiny, corpus: &Corpus) -> Vec<Vec<Tag>> {
@@ -84,8 +83,8 @@ fn pooling_and_frozen_features_match_pytorch<B: Kernels>(device: &B::Device) {
             "bert",
             &["model.kind=features", &format!("model.layers={layers}")],
         );
-        let weights = open_weights(&tiny.files, Kind::Features).unwrap();
-        let frozen = Frozen::load(Loader::<B>::new(&weights, device), &tiny.spec.network)
+        let weights = open_weights(&tiny.files, true).unwrap();
+        let frozen = FrozenEncoder::load(Loader::<B>::new(&weights, device), tiny.network_spec())
             .unwrap()
             .unwrap();
         let (tagging, monitor) = (
@@ -98,7 +97,7 @@ fn pooling_and_frozen_features_match_pytorch<B: Kernels>(device: &B::Device) {
             .collect();
         assert_eq!(
             found.len(),
-            corpus.word_count() * tiny.spec.network.feature_width()
+            corpus.word_count() * tiny.network_spec().feature_width()
         );
         check(&tiny, &format!("features.{layers}"), found);
     }
@@ -124,7 +123,7 @@ fn packed_logits_are_near_pytorchs_and_the_same_alone_and_on_any_threads() {
             let scores_on = |threads, documents_at_once| {
                 let tagger = tagger(&tiny, precision, threads).unwrap();
                 let batches = corpus.documents.chunks(documents_at_once);
-                let all = batches.flat_map(|some| scores(&tiny, tagger.network.as_ref(), some));
+                let all = batches.flat_map(|some| scores(&tiny, tagger.model.as_ref(), some));
                 tagger.device.enter(|| Ok(Vec::from_iter(all))).unwrap()
             };
             let together = scores_on(1, usize::MAX);
@@ -143,14 +142,15 @@ fn damaged_weights_are_refused_in_every_precision() {
     let name = "model.layers.1.mlp.Wo.weight";
     let spoilt = tensors.iter_mut().find(|it| it.name == name).unwrap();
     spoilt.values = spoilt.values.clone() / 0.0;
-    tiny.spec.save(tensors, &[], folder.path()).unwrap();
+    tiny.spec
+        .save(tiny.network_spec(), tensors, &[], folder.path())
+        .unwrap();
     tiny.files = ModelFiles::local(folder.path(), &[]).unwrap();
     for precision in [Precision::F32, Precision::Bf16, Precision::Int8] {
         let error = tagger(&tiny, precision, 1).err().unwrap().to_string();
         assert!(error.contains(&format!("`{name}` holds NaN")), "{error}");
     }
-    let encoder = tiny.spec.network.encoder.as_mut().unwrap();
-    encoder.file["intermediate_size"] = (1_u64 << 40).into();
+    tiny.change_encoder(|encoder| encoder.file["intermediate_size"] = (1_u64 << 40).into());
     let error = tagger(&tiny, Precision::Int8, 1).err().unwrap().to_string();
     assert!(error.contains("Wi.weight` of shape"), "{error}");
 }
@@ -228,22 +228,25 @@ fn no_length_truncates_a_sentence() {
 }
 
 /// Scores the two words numbered 5 and 6 as a person, from whichever window supervises them.
-struct PersonAtFive;
+struct PersonAtFive(TagSet);
 
-impl Scorer for PersonAtFive {
+impl Model for PersonAtFive {
     fn batch_subwords(&self) -> usize {
         1
     }
 
-    fn score(&self, batch: crate::encode::Batch) -> Vec<f32> {
+    fn outputs(&self, batch: crate::encode::Batch) -> Vec<f32> {
         let scores = |&word: &usize| {
             (0..9).map(move |tag| f32::from([(5, 7), (6, 8)].contains(&(word, tag))))
         };
         batch.positions.iter().flat_map(scores).collect()
     }
 
-    fn crf_scores(&self, tags: &crate::encode::TagSet) -> Option<crate::model::PathScores> {
-        Some(crate::model::PathScores::constraints(tags))
+    fn decoder(&self, _: Decode) -> Box<dyn Decoder + '_> {
+        Box::new(TagDecoder::viterbi(
+            &self.0,
+            PathScores::constraints(&self.0),
+        ))
     }
 }
 
@@ -252,7 +255,12 @@ fn an_entity_on_a_seam_appears_once() {
     // Six words fill a window, so the seam falls between words 5 and 6.
     let tiny = Tiny::new("crf", &["context.max_subwords=8", "context.overlap=0"]);
     let tagging = Tagging::new(&tiny.spec, &corpus(&["the"; 12].join(" ")).documents).unwrap();
-    let found = tagging.run(&PersonAtFive, &Monitor::silent()).unwrap();
+    let found = tagging
+        .run(
+            &PersonAtFive(tiny.spec.tags().unwrap().clone()),
+            &Monitor::silent(),
+        )
+        .unwrap();
     let person = crate::corpus::Entity {
         start: 5,
         end: 7,

@@ -77,7 +77,7 @@ impl Tagger {
     fn margin(&self) -> Result<usize> {
         let context = &self.spec.manifest.context;
         let wanted = match context.mode {
-            _ if !self.model().kind.has_encoder() => 0,
+            _ if self.spec.encoder().is_none() => 0,
             ContextMode::Sentence => 0,
             ContextMode::Window => context.window,
             ContextMode::Document => context.overlap,
@@ -104,8 +104,8 @@ impl Tagger {
             &documents,
             self.spec.context()?.within_documents(),
         )?;
-        let found = self.on_device(tagging, |tagging, network| {
-            tagging.run(network, &Monitor::silent())
+        let found = self.on_device(tagging, |tagging, model| {
+            tagging.run(model, &Monitor::silent())
         })?;
         let mut found = found.into_iter();
         for Part {

@@ -5,17 +5,18 @@ use std::time::Instant;
 use burn::backend::Flex;
 
 use super::Run;
-use super::checkpoint::{Checkpoint, Progress};
-use super::record::EpochRecord;
+use super::checkpoint::Checkpoint;
+use super::progress::{EpochRecord, Progress};
 use crate::baseline::{Baseline, Dictionary, FeatureCrf, Fitting};
 use crate::config::{Kind, TrainConfig};
 use crate::corpus::Sentence;
+use crate::encode::TagSet;
 use crate::error::Result;
 use crate::monitor::{Event, StepProgress};
 
 /// Saves the model, and then a checkpoint with no tensors, which says that it is fitted. A fit
 /// that is broken off starts again, and ends with the same model.
-pub fn fit(run: &Run) -> Result<Progress> {
+pub fn fit(run: &Run, tags: &TagSet) -> Result<Progress> {
     let documents = run.documents().into_iter();
     let sentences: Vec<&Sentence> = documents.flat_map(|document| &document.sentences).collect();
     let words: usize = sentences
@@ -32,24 +33,19 @@ pub fn fit(run: &Run) -> Result<Progress> {
             l1, l2, iterations, ..
         } = run.config.train;
         let fitting = Fitting { l1, l2, iterations };
-        let crf = FeatureCrf::learn(
-            &sentences,
-            &run.spec.network.tags,
-            fitting,
-            |done, mean_loss| {
-                (steps_done, loss) = (done, mean_loss);
-                run.monitor.emit(Event::Step(StepProgress {
-                    epoch: 1,
-                    epochs: 1,
-                    steps_done,
-                    steps: iterations,
-                    loss,
-                    words_per_second: speed(done),
-                    words_left: iterations.saturating_sub(done).saturating_mul(words),
-                }));
-                run.monitor.check_stop()
-            },
-        );
+        let crf = FeatureCrf::learn(&sentences, tags, fitting, |done, mean_loss| {
+            (steps_done, loss) = (done, mean_loss);
+            run.monitor.emit(Event::Step(StepProgress {
+                epoch: 1,
+                epochs: 1,
+                steps_done,
+                steps: iterations,
+                loss,
+                words_per_second: speed(done),
+                words_left: iterations.saturating_sub(done).saturating_mul(words),
+            }));
+            run.monitor.check_stop()
+        });
         run.monitor.emit(Event::Finished);
         Baseline::FeatureCrf(crf?)
     };

@@ -2,51 +2,18 @@
 //!
 //! It holds no random state: order and dropout are functions of the seed and the step.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::Identity;
-use super::record::{EpochRecord, FORMAT_VERSION};
+use super::progress::Progress;
+use super::{FORMAT_VERSION, Identity};
 use crate::backend::Fused;
-use crate::config::Precision;
 use crate::error::Result;
 use crate::files;
 use crate::model::{NamedTensor, WeightFile};
 
 const METADATA_KEY: &str = "burn-ner";
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Progress {
-    pub steps_done: usize,
-    /// Those that are trained and scored.
-    pub epochs: Vec<EpochRecord>,
-    /// The epoch whose weights are the model, counted from 1; 0 before the first ends.
-    pub kept_epoch: usize,
-    /// The epoch under way.
-    pub tally: Tally,
-    /// Those that it has been trained in so far.
-    #[serde(default)]
-    pub precisions: BTreeSet<Precision>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Tally {
-    pub loss_sum: f64,
-    pub words: usize,
-    pub seconds: f64,
-}
-
-impl Tally {
-    pub fn mean_loss(&self) -> f64 {
-        self.loss_sum / self.words as f64
-    }
-
-    pub fn words_per_second(&self) -> f64 {
-        self.words as f64 / self.seconds.max(1e-9)
-    }
-}
 
 #[derive(Serialize, Deserialize)]
 struct State {

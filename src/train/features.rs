@@ -8,12 +8,16 @@ use crate::backend::{Kernels, to_host};
 use crate::corpus::{Corpus, Document};
 use crate::encode::{FeatureFile, words_of};
 use crate::error::Result;
-use crate::model::{Freezing, Frozen, Loader};
+use crate::model::{Freezing, FrozenEncoder, Loader, NetworkSpec};
 use crate::monitor::Event;
 use crate::tagger::Tagging;
 
 /// How many values the features and the frozen weights add to the run's folder.
-pub fn values_to_store<B: Kernels>(run: &Run, frozen: &Frozen<B>) -> usize {
+pub fn values_to_store<B: Kernels>(
+    run: &Run,
+    network: &NetworkSpec,
+    frozen: &FrozenEncoder<B>,
+) -> usize {
     let corpora = run
         .data
         .training(&run.config)
@@ -24,26 +28,24 @@ pub fn values_to_store<B: Kernels>(run: &Run, frozen: &Frozen<B>) -> usize {
         .iter()
         .map(|tensor| tensor.values.dims()[0])
         .sum();
-    words * run.spec.network.feature_width() + weights
+    words * network.feature_width() + weights
 }
 
 /// For the training data and for dev. Files from before are trusted only when `resuming` from a
 /// checkpoint, which vouches for the settings and data that made them.
 pub fn compute<B: Kernels>(
     run: &Run,
-    frozen: &Frozen<B>,
+    network: &NetworkSpec,
+    frozen: &FrozenEncoder<B>,
     device: &B::Device,
     resuming: bool,
     batch_limit: usize,
 ) -> Result<[Option<Arc<FeatureFile>>; 2]> {
     let (spec, monitor) = (&run.spec, &run.monitor);
     let loader = Loader::of_tensors(frozen.tensors.clone(), device);
-    let packed = Frozen::load(
-        loader.freezing(&Freezing::new(run.precision)),
-        &spec.network,
-    )?;
+    let packed = FrozenEncoder::load(loader.freezing(&Freezing::new(run.precision)), network)?;
     let frozen = packed.as_ref().unwrap_or(frozen);
-    let width = spec.network.feature_width();
+    let width = network.feature_width();
     let of = |documents: Vec<&Document>, path: &Path| -> Result<_> {
         let documents = words_of(documents);
         let words = documents.iter().flatten().map(Vec::len).sum();

@@ -8,8 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::checkpoint::Checkpoint;
-use super::record::FORMAT_VERSION;
-use super::{Identity, Record};
+use super::{FORMAT_VERSION, Identity, Record};
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
@@ -160,6 +159,11 @@ impl RunFolder {
     pub fn is_in_use(path: &Path) -> bool {
         let lock = File::open(path.join(LOCK));
         lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    /// Whether the run in `path` has saved a checkpoint or finished.
+    pub(super) fn has_work(path: &Path) -> bool {
+        Self::has_checkpoint(path) || path.join(RECORD).is_file()
     }
 
     pub fn has_checkpoint(path: &Path) -> bool {

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::Data;
-use crate::config::{Config, Precision, TrainPrecision, flatten};
+use super::head::Nesting;
+use crate::config::{Config, Head, Precision, TrainPrecision, flatten};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::hub::{CONFIG, ModelFiles};
@@ -24,12 +25,17 @@ pub struct Identity {
     vectors_sha256: Option<String>,
 }
 
-/// By split. Empty where the data is not at hand.
+/// Empty where the data is not at hand.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct DataFacts(BTreeMap<String, SplitFacts>);
+#[serde(transparent)]
+pub struct DataFacts {
+    splits: BTreeMap<String, SplitFacts>,
+    #[serde(skip)]
+    nesting: Option<Nesting>,
+}
 
 impl DataFacts {
-    pub fn new(data: &Data) -> Self {
+    pub fn new(config: &Config, data: &Data) -> Self {
         let splits = data.splits().map(|(split, corpus)| {
             let facts = SplitFacts {
                 sha256: corpus.fingerprint(),
@@ -39,7 +45,10 @@ impl DataFacts {
             };
             (split.to_owned(), facts)
         });
-        Self(splits.collect())
+        Self {
+            splits: splits.collect(),
+            nesting: Some(Nesting::new(config, data)),
+        }
     }
 }
 
@@ -89,7 +98,7 @@ impl EncoderFacts {
 impl Identity {
     pub fn new(config: &Config, data: &Data, encoder: Option<&ModelFiles>) -> Result<Self> {
         let vectors = config.model.vectors.as_deref();
-        Ok(Self::of_files(config, encoder, vectors)?.for_run(config, DataFacts::new(data)))
+        Ok(Self::of_files(config, encoder, vectors)?.for_run(config, DataFacts::new(config, data)))
     }
 
     /// From the files that are on this machine. The others are known by their names alone.
@@ -118,7 +127,7 @@ impl Identity {
     /// That of a run with the same encoder and vectors, which are not hashed again.
     pub fn for_run(&self, config: &Config, data: DataFacts) -> Self {
         Self {
-            config: config.clone(),
+            config: config.with_head(data.nesting.map_or(Head::Auto, Nesting::head)),
             data,
             ..self.clone()
         }
@@ -138,7 +147,7 @@ impl Identity {
     }
 
     pub fn data_hash(&self, split: &str) -> Option<&str> {
-        Some(&self.data.0.get(split)?.sha256)
+        Some(&self.data.splits.get(split)?.sha256)
     }
 
     /// Whether both read the same words and entities.
@@ -168,7 +177,7 @@ impl Identity {
             "model.encoder" => self.encoder.is_some(),
             "model.vectors" => self.vectors_sha256.is_some(),
             "data.dev_share" | "data.train_on_dev" => false,
-            _ => key.starts_with("data.") && !self.data.0.is_empty(),
+            _ => key.starts_with("data.") && !self.data.splits.is_empty(),
         }
     }
 
@@ -186,7 +195,7 @@ impl Identity {
                 json!(hash.and_then(|hash| hash.get(..16))),
             );
         };
-        if !known.data.0.is_empty() {
+        if !known.data.splits.is_empty() {
             for split in ["train", "dev", "test"] {
                 add(&format!("{split} data"), self.data_hash(split));
             }
@@ -202,6 +211,12 @@ impl Identity {
     }
 
     pub fn differences(&self, now: &Self) -> Vec<String> {
+        // Without the data, `auto` may stand for either of the heads that it chooses between.
+        let mut now = now.clone();
+        if self.config.model.head != Head::Crf {
+            now.config = now.config.with_head(self.config.model.head);
+        }
+        let now = &now;
         let (before, now) = (self.essentials(now), now.essentials(now));
         let changes = before.into_iter().filter_map(|(name, before)| {
             let now = now.get(&name).unwrap_or(&Value::Null);

@@ -19,16 +19,17 @@ use burn::train::renderer::{
 };
 use burn::train::{Learner, SupervisedTraining, TrainingStrategy};
 
-use super::checkpoint::{Checkpoint, Progress};
+use super::checkpoint::Checkpoint;
 use super::optimizer::GroupedOptimizer;
-use super::plan::{Plan, Step};
+use super::plan::{Plan, Step, TrainingSet};
+use super::progress::Progress;
 use super::schedule::RateSchedule;
 use super::step::Validation;
 use super::strategy::Strategy;
 use super::{Run, features, preflight};
 use crate::backend::{Device, Job, Kernels, settle};
 use crate::error::Result;
-use crate::model::{Frozen, Loader, Network, Start};
+use crate::model::{FrozenEncoder, Loader, Network, NetworkSpec, Start};
 use crate::seed::Seed;
 use crate::tagger::{Tagging, open_weights};
 
@@ -41,6 +42,7 @@ const SCORING_BATCH_FACTOR: usize = 8;
 /// last checkpoint with smaller micro-batches, which changes the result only by rounding.
 pub fn train_network(
     run: &Arc<Run>,
+    network: &NetworkSpec,
     device: &Device,
     mut checkpoint: Option<Checkpoint>,
 ) -> Result<Progress> {
@@ -49,6 +51,7 @@ pub fn train_network(
         let at_stake = AtomicUsize::new(0);
         let outcome = device.run(Training {
             run: run.clone(),
+            network,
             checkpoint,
             max_batch_subwords,
             at_stake: &at_stake,
@@ -69,6 +72,7 @@ pub fn train_network(
 
 struct Training<'a> {
     run: Arc<Run>,
+    network: &'a NetworkSpec,
     checkpoint: Option<Checkpoint>,
     /// The settings' own, unless that has proved too much.
     max_batch_subwords: usize,
@@ -78,18 +82,17 @@ struct Training<'a> {
 }
 
 /// The network, and any frozen encoder below it.
-type Loaded<B> = (Network<Autodiff<B>>, Option<Frozen<B>>);
+type Loaded<B> = (Network<Autodiff<B>>, Option<FrozenEncoder<B>>);
 
 impl Training<'_> {
     fn load<B: Kernels>(&self, device: &B::Device) -> Result<Loaded<B>> {
         let Run {
             config,
-            spec,
             encoder_files,
             ..
         } = &*self.run;
         let pretrained = match encoder_files {
-            Some(files) => open_weights(files, config.model.kind)?,
+            Some(files) => open_weights(files, true)?,
             None => Vec::new(),
         };
         let (files, start) = match &self.checkpoint {
@@ -99,10 +102,10 @@ impl Training<'_> {
                 Start::Pretrained(Seed::new(config.seed).named("weights")),
             ),
         };
-        let network = Network::load(Loader::new(files, device), &spec.network, start)?;
+        let network = Network::load(Loader::new(files, device), self.network, start)?;
         Ok((
             network,
-            Frozen::load(Loader::new(&pretrained, device), &spec.network)?,
+            FrozenEncoder::load(Loader::new(&pretrained, device), self.network)?,
         ))
     }
 }
@@ -119,9 +122,9 @@ impl Job for Training<'_> {
             ..
         } = run;
         let (network, frozen) = self.load::<B>(device)?;
-        let fixed = frozen
-            .as_ref()
-            .map_or(0, |frozen| features::values_to_store(run, frozen));
+        let fixed = frozen.as_ref().map_or(0, |frozen| {
+            features::values_to_store(run, self.network, frozen)
+        });
         preflight::check_disk(run, network.num_params(), fixed)?;
         let scoring_limit = self.max_batch_subwords.saturating_mul(SCORING_BATCH_FACTOR);
         // What was queued before must not be blamed on the batches.
@@ -133,7 +136,8 @@ impl Job for Training<'_> {
             Some(frozen) => {
                 blame(self.max_batch_subwords);
                 let resuming = self.checkpoint.is_some();
-                let features = features::compute(run, frozen, device, resuming, scoring_limit)?;
+                let features =
+                    features::compute(run, self.network, frozen, device, resuming, scoring_limit)?;
                 blame(0);
                 (&run.spec.without_subwords(), features)
             }
@@ -141,13 +145,14 @@ impl Job for Training<'_> {
         };
         let mut planned = config.clone();
         planned.train.max_batch_subwords = self.max_batch_subwords;
-        let plan = Plan::new(
+        let set = TrainingSet::new(
             &planned,
             spec,
             &run.documents(),
             train_features,
             run.precision,
         )?;
+        let plan = Plan::new(&planned, |_epoch| Ok(set.clone()))?;
         let dev = data
             .held_out_dev(config)
             .map(|dev| Tagging::new(spec, &dev.documents));
@@ -161,11 +166,7 @@ impl Job for Training<'_> {
         });
 
         let hardest = preflight::hardest_batches(&plan, self.max_batch_subwords);
-        if let Some(encoder) = spec
-            .network
-            .encoder_info()
-            .filter(|_| !B::IS_GPU && frozen.is_none())
-        {
+        if let Some(encoder) = self.network.tuned_encoder().filter(|_| !B::IS_GPU) {
             preflight::check_memory(encoder, network.num_params(), &hardest)?;
         }
         let saved = self

@@ -5,6 +5,7 @@ mod checkpoint;
 mod data;
 mod features;
 mod folder;
+mod head;
 mod identity;
 mod int8;
 mod job;
@@ -12,6 +13,7 @@ mod optimizer;
 mod plan;
 mod preflight;
 mod prepare;
+mod progress;
 mod record;
 mod schedule;
 pub mod self_check;
@@ -25,7 +27,8 @@ pub use data::Data;
 pub use folder::RunFolder;
 pub use identity::{DataFacts, Identity};
 pub use prepare::{check_device, check_encoder, check_run};
-pub use record::{EpochRecord, Record};
+pub use progress::EpochRecord;
+pub use record::Record;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -38,8 +41,11 @@ use crate::files;
 use crate::hub::ModelFiles;
 use crate::monitor::Monitor;
 use crate::score::{EvalRecord, Rule};
-use crate::tagger::{Manifest, Tagger, TaggerSpec, main_file};
+use crate::tagger::{Manifest, ModelSpec, Tagger, TaggerSpec, main_file};
 use checkpoint::Checkpoint;
+
+/// Of a run's settings, checkpoint, findings and record.
+const FORMAT_VERSION: u32 = 1;
 
 /// All that stays fixed while a run trains.
 struct Run {
@@ -91,17 +97,22 @@ pub fn train_and_score(
             .identity_as_trained()
             .check_same(&run.identity, run.folder.path())?;
     }
-    if !device.is_gpu() {
-        preflight::check_lstm_memory(&run)?;
-    }
-    run.folder.save_settings(&run.config)?;
-    if config.model.kind.is_neural() {
-        device.announce(run.precision, "", monitor);
-    }
-    let progress = match checkpoint {
-        _ if config.model.kind.is_neural() => job::train_network(&run, device, checkpoint)?,
-        Some(fitted) => fitted.progress,
-        None => device.enter(|| baseline::fit(&run))?,
+    let progress = match &run.spec.model {
+        ModelSpec::Network(network) => {
+            if !device.is_gpu() {
+                preflight::check_lstm_memory(network, &run.config.train)?;
+            }
+            run.folder.save_settings(&run.config)?;
+            device.announce(run.precision, "", monitor);
+            job::train_network(&run, network, device, checkpoint)?
+        }
+        ModelSpec::Baseline(tags) => {
+            run.folder.save_settings(&run.config)?;
+            match checkpoint {
+                Some(fitted) => fitted.progress,
+                None => device.enter(|| baseline::fit(&run, tags))?,
+            }
+        }
     };
 
     // Scoring what was saved, not what is in memory, makes these the figures that `evaluate` gives.
@@ -115,7 +126,7 @@ pub fn train_and_score(
             findings.insert(split.to_owned(), run.evaluate(&tagger, corpus, split)?);
         }
     }
-    if config.model.kind.has_encoder() {
+    if run.spec.encoder().is_some() {
         manifest.int8 = int8::check(&run, &tagger)?;
         manifest.write(run.folder.path())?;
     }

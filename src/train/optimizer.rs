@@ -12,7 +12,7 @@ use super::sparse;
 use crate::backend::{Gradient, Kernels, Moments, StepSizes, Update};
 use crate::config::{Method, TrainConfig};
 use crate::error::Result;
-use crate::model::{CRF_PREFIX, NamedTensor, Network, Parameter, WeightFile};
+use crate::model::{CRF_PREFIX, NamedTensor, Network, Parameter, SPAN_PREFIX, WeightFile};
 
 /// What a checkpoint puts before a parameter's name for each of its moments.
 const MOMENT_PREFIXES: [&str; 2] = ["adamw.first.", "adamw.second."];
@@ -79,6 +79,8 @@ impl<B: Kernels> GroupedOptimizer<B> {
                 name: tensor.name,
                 rate_factor: if is_crf {
                     config.crf_rate_factor()
+                } else if tensor.name.starts_with(SPAN_PREFIX) {
+                    config.span_rate_factor()
                 } else {
                     1.0
                 },

@@ -9,24 +9,54 @@ use crate::config::{BatchBy, Config, LossPer, Precision, StepSize, Unit};
 use crate::corpus::Document;
 use crate::encode::{Batch, Encoded, Example, FeatureFile, group, words_of};
 use crate::error::Result;
-use crate::model::Objective;
 use crate::seed::Seed;
 use crate::tagger::TaggerSpec;
 
-/// What every step of a run shares.
+/// An epoch's examples, and what its steps share.
 #[derive(Debug)]
 pub struct TrainingSet {
     encoded: Encoded,
     /// Those of the context, in order, and then any that [`ContextDropout`] adds.
     examples: Vec<Example>,
-    pub objective: Objective,
+    /// The runs of examples that are shuffled, and that a step takes whole.
+    bundles: Vec<Range<usize>>,
+    context_dropout: ContextDropout,
+    pub label_smoothing: f32,
     unit: Unit,
     pub precision: Precision,
     pub max_batch_subwords: usize,
     loss_per: LossPer,
 }
 
-/// The runs of examples that a step takes whole.
+impl TrainingSet {
+    /// `features` are a frozen encoder's, for the words of `documents`.
+    pub fn new(
+        config: &Config,
+        spec: &TaggerSpec,
+        documents: &[&Document],
+        features: Option<Arc<FeatureFile>>,
+        precision: Precision,
+    ) -> Result<Arc<Self>> {
+        let (context, train) = (spec.context()?, &config.train);
+        let encoded = spec.encode(&words_of(documents.iter().copied()), &context)?;
+        let mut encoded = encoded.with_gold(documents);
+        encoded.features = features;
+        let mut examples = context.examples(&encoded);
+        Ok(Arc::new(Self {
+            // Before the stand-ins are added, which are not shuffled in their own right.
+            bundles: bundles(&examples, &encoded, train.batch_by),
+            context_dropout: ContextDropout::new(train.context_dropout, &mut examples, &encoded),
+            examples,
+            encoded,
+            label_smoothing: train.label_smoothing as f32,
+            unit: config.model.crf_over,
+            precision,
+            max_batch_subwords: train.max_batch_subwords,
+            loss_per: train.loss_per,
+        }))
+    }
+}
+
 fn bundles(examples: &[Example], encoded: &Encoded, by: BatchBy) -> Vec<Range<usize>> {
     let example_at = |word| examples.partition_point(|example| example.supervised.start < word);
     match by {
@@ -42,6 +72,7 @@ fn bundles(examples: &[Example], encoded: &Encoded, by: BatchBy) -> Vec<Range<us
 
 /// Now and then shows an example's sentences one by one, so that a model trained with context
 /// learns to do without it. They stay in the example's step.
+#[derive(Debug)]
 struct ContextDropout {
     rate: f64,
     /// For each example, those that stand in for it.
@@ -136,43 +167,19 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// `set_of` gives each epoch's examples, counting from 0, so epochs may differ in their text.
     pub fn new(
         config: &Config,
-        spec: &TaggerSpec,
-        documents: &[&Document],
-        features: Option<Arc<FeatureFile>>,
-        precision: Precision,
+        set_of: impl Fn(usize) -> Result<Arc<TrainingSet>>,
     ) -> Result<Self> {
-        let context = spec.context()?;
-        let mut encoded = spec.encode(&words_of(documents.iter().copied()), &context)?;
-        encoded.features = features;
-        let sentences = documents.iter().flat_map(|document| &document.sentences);
-        let unit = config.model.crf_over;
-        let mut examples = context.examples(&encoded);
-        // Before the stand-ins are added, which are not shuffled in their own right.
-        let bundles = bundles(&examples, &encoded, config.train.batch_by);
-        let dropout = ContextDropout::new(config.train.context_dropout, &mut examples, &encoded);
-        let set = Arc::new(TrainingSet {
-            examples,
-            objective: Objective {
-                tags: spec.network.tags.clone(),
-                gold: spec.network.tags.gold(sentences, &encoded, unit),
-                label_smoothing: config.train.label_smoothing as f32,
-            },
-            encoded,
-            unit,
-            precision,
-            max_batch_subwords: config.train.max_batch_subwords,
-            loss_per: config.train.loss_per,
-        });
-
         let seed = Seed::new(config.seed);
         let mut plan = Self {
             steps: Vec::new(),
             epochs: Vec::new(),
         };
         for epoch in 0..config.train.epochs {
-            let mut order = bundles.clone();
+            let set = set_of(epoch)?;
+            let mut order = set.bundles.clone();
             order.shuffle(&mut seed.named("order").at(epoch).rng());
             let groups = match config.train.step_size() {
                 StepSize::Words(words) => group(&order, words, |bundle| {
@@ -185,7 +192,8 @@ impl Plan {
             for bundles in groups {
                 let noise = seed.named("dropout").at(plan.steps.len());
                 let examples = bundles.iter().cloned().flatten();
-                let examples = Vec::from_iter(examples.flat_map(|at| dropout.apply(at, noise)));
+                let examples =
+                    Vec::from_iter(examples.flat_map(|at| set.context_dropout.apply(at, noise)));
                 plan.steps.push(Step::new(&set, &examples, noise));
             }
             plan.epochs.push(first..plan.steps.len());
@@ -205,6 +213,14 @@ impl Plan {
 }
 
 #[cfg(test)]
+impl crate::testing::Tiny {
+    pub fn plan(&self, documents: &[&Document], precision: Precision) -> Plan {
+        let set = TrainingSet::new(&self.config, &self.spec, documents, None, precision).unwrap();
+        Plan::new(&self.config, |_| Ok(set.clone())).unwrap()
+    }
+}
+
+#[cfg(test)]
 mod tests {
     use super::*;
     use crate::testing::{Tiny, fixture_corpus};
@@ -212,8 +228,7 @@ mod tests {
     /// Each step's examples.
     fn examples(changes: &[&str]) -> Vec<Vec<Example>> {
         let (tiny, corpus) = (Tiny::new("softmax", changes), fixture_corpus());
-        let documents = Vec::from_iter(&corpus.documents);
-        let plan = Plan::new(&tiny.config, &tiny.spec, &documents, None, Precision::F32).unwrap();
+        let plan = tiny.plan(&Vec::from_iter(&corpus.documents), Precision::F32);
         let of_step = |step: &Step| {
             let examples = step.examples.iter();
             examples.map(|&at| step.set.examples[at].clone()).collect()

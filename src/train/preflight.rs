@@ -10,9 +10,9 @@ use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 use super::Run;
 use super::plan::{Plan, Step};
 use crate::backend::{Kernels, to_host};
-use crate::config::Method;
+use crate::config::{Method, TrainConfig};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{EncoderInfo, Network};
+use crate::model::{BodySpec, EncoderInfo, Network, NetworkSpec};
 
 const VALUE_BYTES: u64 = size_of::<f32>() as u64;
 
@@ -70,24 +70,23 @@ pub fn check_memory(
 }
 
 /// An LSTM's size follows from the settings, so it is checked before its weights are made.
-pub fn check_lstm_memory(run: &Run) -> Result<()> {
-    let network_spec = &run.spec.network;
-    let model = &network_spec.model;
-    if !model.kind.has_lstm() {
+pub fn check_lstm_memory(spec: &NetworkSpec, train: &TrainConfig) -> Result<()> {
+    let model = &spec.model;
+    if spec.tuned_encoder().is_some() {
         return Ok(());
     }
     let bilstm = |inputs: usize, width: usize| 2 * 4 * width * (inputs + width);
-    let mut parameters = bilstm(network_spec.word_width(), model.lstm_width);
-    if let Some(lexicon) = &network_spec.lexicon {
+    let mut parameters = bilstm(spec.word_width(), model.lstm_width);
+    if let BodySpec::BilstmCrf(lexicon) = &spec.body {
         let [words, chars] = lexicon.sizes();
-        let vectors = network_spec.vectors.as_ref().map(|vectors| vectors.width());
+        let vectors = spec.vectors.as_ref().map(|vectors| vectors.width());
         parameters += words * vectors.unwrap_or(model.word_width)
             + chars * model.char_width
             + bilstm(model.char_width, model.char_width)
             + 2 * model.lstm_width.pow(2);
     }
     // A run's peak memory, as measured, in multiples of its weights.
-    let copies = match run.config.train.optimizer {
+    let copies = match train.optimizer {
         Method::Adamw => 6,
         Method::Sgd => 5,
     };

@@ -1,20 +1,20 @@
-//! Gathering what a run starts from: its tags, encoder, word vectors and lexicon.
+//! Gathering what a run starts from: its head, encoder, word vectors and lexicon.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::json;
 
+use super::head::{Nesting, head_spec, tags};
 use super::{Data, Identity, Run, RunFolder};
 use crate::backend::Device;
-use crate::config::{Config, ContextMode, Kind, Precision, TrainPrecision};
+use crate::config::{Config, ContextMode, Head, Kind, Precision, TrainPrecision};
 use crate::corpus::{Corpus, summarize};
-use crate::encode::{Context, Lexicon, Subworder, TagSet, Vectors};
+use crate::encode::{Context, Lexicon, Subworder, Vectors};
 use crate::error::Result;
 use crate::hub::{CONFIG, ModelFiles, TOKENIZER};
-use crate::model::{EncoderConfig, NetworkSpec};
+use crate::model::{BodySpec, EncoderConfig, HeadSpec, NetworkSpec};
 use crate::monitor::Monitor;
-use crate::tagger::{Manifest, TaggerSpec, open_weights};
+use crate::tagger::{Manifest, ModelSpec, TaggerSpec, open_weights, out_of_reach};
 
 impl Run {
     pub(super) fn prepare(
@@ -24,7 +24,8 @@ impl Run {
         device: &Device,
         monitor: &Monitor,
     ) -> Result<Self> {
-        let (mut spec, encoder_files) = gather(config, &data, monitor)?;
+        let mut config = choose_head(config, &data, monitor);
+        let (mut spec, encoder_files) = gather(&config, &data, monitor)?;
         // A run keeps the tokenizer that it saved, even if its encoder's is read otherwise today.
         if let Some(subworder) = &mut spec.subworder
             && RunFolder::has_checkpoint(folder.path())
@@ -32,17 +33,16 @@ impl Run {
         {
             *subworder = Subworder::load(&saved, config.model.leading_space)?;
         }
-        let mut config = config.clone();
         // A run that began in a named precision keeps it, even if the default has changed since.
         if config.train.precision == TrainPrecision::Auto
-            && RunFolder::saved_identity(folder.path())?.is_some()
+            && RunFolder::has_work(folder.path())
             && let Some(saved) = RunFolder::saved_config(folder.path())?
         {
             config.train.precision = saved.train.precision;
         }
-        let precision = match (config.train.precision, spec.network.encoder_info()) {
+        let precision = match (config.train.precision, spec.encoder()) {
             (TrainPrecision::Bf16, _) => device.grant(Precision::Bf16, monitor)?,
-            (TrainPrecision::Auto, Some(encoder)) => device.faster_float(encoder.width),
+            (TrainPrecision::Auto, Some(encoder)) => device.faster_float(encoder.info.width),
             (TrainPrecision::F32, _) | (TrainPrecision::Auto, None) => Precision::F32,
         };
         Ok(Self {
@@ -75,20 +75,28 @@ pub fn check_encoder(config: &Config, monitor: &Monitor) -> Result<EncoderConfig
 
 /// Finds, downloads and reads all that a run would, short of its weights' values.
 pub fn check_run(config: &Config, data: &Data, monitor: &Monitor) -> Result<Identity> {
+    let config = &choose_head(config, data, monitor);
     let (_, encoder_files) = gather(config, data, monitor)?;
     Identity::new(config, data, encoder_files.as_ref())
 }
 
+/// The settings with `auto` replaced by a head, so that the run's record and model name theirs.
+fn choose_head(config: &Config, data: &Data, monitor: &Monitor) -> Config {
+    let nesting = Nesting::new(config, data);
+    let chosen = config.with_head(nesting.head());
+    if chosen.model.head == Head::Span && config.model.head == Head::Auto {
+        monitor.note(nesting.reason());
+    }
+    chosen
+}
+
+/// Also returns the encoder's files, if there is one.
 fn gather(
     config: &Config,
     data: &Data,
     monitor: &Monitor,
 ) -> Result<(TaggerSpec, Option<ModelFiles>)> {
     let model = &config.model;
-    let types = data
-        .training(config)
-        .flat_map(|corpus| corpus.entity_counts().into_keys());
-    let mut tags = TagSet::spelt(types.collect::<BTreeSet<_>>(), model.tags);
     let words = || {
         let sentences = data.training(config).flat_map(Corpus::sentences);
         sentences
@@ -96,51 +104,78 @@ fn gather(
             .map(|word| &*word.text)
     };
     let vectors = model.vectors.as_deref().map(Vectors::read).transpose()?;
-    let vectors = vectors.map(Vectors::at_usual_scale);
+    let vectors = vectors.map(Vectors::at_usual_scale).map(Arc::new);
     if let Some(vectors) = &vectors {
         report_coverage(vectors, words(), monitor);
     }
 
     let mut encoder_files = None;
-    if model.kind.has_encoder() {
-        let known = check_encoder(config, monitor)?.tags();
-        encoder_files = Some(ModelFiles::find_model(&model.encoder, monitor)?);
-        // A classifier for the same tags is worth keeping, whatever their order.
-        tags = known
-            .filter(|known| known.has_same_tags(&tags))
-            .unwrap_or(tags);
-    }
-    let manifest = Manifest::new(config, &tags, data.splitter.clone());
-    let mut spec = TaggerSpec::new(manifest, tags, encoder_files.as_ref())?;
-    spec.network.vectors = vectors.map(Arc::new);
-    spec.network.lexicon =
-        (model.kind == Kind::BilstmCrf).then(|| Arc::new(Lexicon::learn(words())));
-    if let (Kind::Finetune, Some(files)) = (model.kind, &encoder_files) {
-        report_start(&spec.network, files, monitor)?;
-    }
-
-    if let (Some(encoder), Some(subworder)) = (&mut spec.network.encoder, &spec.subworder) {
-        let info = &mut encoder.info;
-        for (_, corpus) in data
-            .splits()
-            .filter(|_| config.context.mode == ContextMode::Document)
-        {
-            let too_long = subworder.long_documents(corpus, info.max_subwords)?;
-            monitor.warn_of(summarize(&too_long));
-        }
+    let mut encoder = || -> Result<_> {
+        check_encoder(config, monitor)?;
+        let files = encoder_files.insert(ModelFiles::find_model(&model.encoder, monitor)?);
+        let mut encoder = EncoderConfig::read(&files.path(CONFIG))?;
         if let Some(rate) = model.dropout {
-            info.classifier_dropout = rate as f32;
+            encoder.info.classifier_dropout = rate as f32;
+        }
+        Ok(encoder)
+    };
+    let body = match model.kind {
+        Kind::Finetune => Some(BodySpec::Finetune(encoder()?)),
+        Kind::Features => Some(BodySpec::Features(encoder()?)),
+        Kind::BilstmCrf => Some(BodySpec::BilstmCrf(Arc::new(Lexicon::learn(words())))),
+        Kind::FeatureCrf | Kind::Dictionary => None,
+    };
+    let (head, model) = match body {
+        Some(body) => {
+            let head = head_spec(config, data, body.encoder().and_then(EncoderConfig::tags))?;
+            let network = NetworkSpec {
+                model: model.clone(),
+                body,
+                vectors,
+                head: head.clone(),
+            };
+            (head, ModelSpec::Network(network))
+        }
+        None => {
+            let tags = tags(config, data, None);
+            (HeadSpec::Softmax(tags.clone()), ModelSpec::Baseline(tags))
+        }
+    };
+    let mut spec = TaggerSpec {
+        manifest: Manifest::new(config, &head, data.splitter.clone()),
+        model,
+        subworder: None,
+    };
+    if let Some(files) = &encoder_files {
+        spec.subworder = spec.read_tokenizer(files)?;
+        if let Some(network) = spec.network().filter(|it| it.tuned_encoder().is_some()) {
+            report_start(network, files, monitor)?;
         }
     }
+    report_limits(&spec, data, monitor)?;
     Ok((spec, encoder_files))
 }
 
+/// Warns of entities that the model cannot find, and of documents that it cannot read at once.
+fn report_limits(spec: &TaggerSpec, data: &Data, monitor: &Monitor) -> Result<()> {
+    let reads_documents = spec.manifest.context.mode == ContextMode::Document;
+    let encoder = spec.encoder().filter(|_| reads_documents);
+    for (_, corpus) in data.splits() {
+        monitor.warn_of(out_of_reach(corpus, spec.manifest.spans));
+        if let Some((encoder, subworder)) = encoder.zip(spec.subworder.as_ref()) {
+            let too_long = subworder.long_documents(corpus, encoder.info.max_subwords)?;
+            monitor.warn_of(summarize(&too_long));
+        }
+    }
+    Ok(())
+}
+
 /// Says what is kept where the encoder is a trained tagger, since its settings do not come with it.
-fn report_start(network_spec: &NetworkSpec, files: &ModelFiles, monitor: &Monitor) -> Result<()> {
-    let (model, trained) = (&network_spec.model, Manifest::read(files).ok());
-    let known = network_spec.encoder.as_ref().and_then(EncoderConfig::tags);
+fn report_start(spec: &NetworkSpec, files: &ModelFiles, monitor: &Monitor) -> Result<()> {
+    let (model, trained) = (&spec.model, Manifest::read(files).ok());
+    let known = spec.encoder().and_then(EncoderConfig::tags);
     // A bare encoder's weights need not be opened.
-    if known.is_some() && network_spec.keeps_classifier(&open_weights(files, model.kind)?) {
+    if known.is_some() && spec.keeps_classifier(&open_weights(files, true)?) {
         monitor.note(
             "The encoder is a tagger with the same tags, so training goes on from its classifier.",
         );

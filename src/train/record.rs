@@ -4,51 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::Identity;
-use super::checkpoint::Progress;
+use super::progress::{EpochRecord, Progress};
+use super::{FORMAT_VERSION, Identity};
 use crate::config::Precision;
 use crate::score::Scores;
 use crate::tagger::{Int8Check, Tagger};
 
-/// Of a run's settings, checkpoint, findings and record.
-pub const FORMAT_VERSION: u32 = 1;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct EpochRecord {
-    /// Counted from 1.
-    pub epoch: usize,
-    /// The mean for a word.
-    pub loss: f64,
-    /// In optimizer steps: dev and checkpoints are left out.
-    pub seconds: f64,
-    pub words_per_second: f64,
-    pub dev: Option<Scores>,
-}
-
-impl EpochRecord {
-    /// `None` where dev cannot tell epochs apart, so that the last one is kept.
-    pub(super) fn dev_f1(&self) -> Option<f64> {
-        let dev = &self.dev.as_ref()?.overall;
-        (dev.gold > 0).then_some(dev.f1)
-    }
-
-    pub(super) fn summary(&self, epochs: usize) -> String {
-        let Self {
-            epoch,
-            loss,
-            words_per_second,
-            ..
-        } = self;
-        let dev = self
-            .dev
-            .as_ref()
-            .map(|dev| format!(", dev F1 {:.2}", 100.0 * dev.overall.f1));
-        let dev = dev.unwrap_or_default();
-        format!("Epoch {epoch}/{epochs}: loss {loss:.4}, {words_per_second:.0} words/s{dev}")
-    }
-}
-
-/// Those that a run used.
+/// The precisions that a run used.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Precisions {
     /// Of its steps and each epoch's dev score. A run that moved between CPUs may have had two.

@@ -3,7 +3,7 @@
 use burn::lr_scheduler::LrScheduler;
 use burn::tensor::backend::Backend;
 
-use super::record::EpochRecord;
+use super::progress::EpochRecord;
 use crate::config::{Schedule, TrainConfig};
 
 #[derive(Clone, Debug)]

@@ -28,7 +28,7 @@ impl UsedRows {
         network: &mut Network<Autodiff<B>>,
         batches: &mut [Batch],
     ) -> Option<Self> {
-        let encoder = network.encoder.as_mut().filter(|_| !B::IS_GPU)?;
+        let encoder = &mut network.body.finetune_mut().filter(|_| !B::IS_GPU)?.encoder;
         let ids = batches.iter().flat_map(|batch| &batch.ids);
         let mut rows = Vec::from_iter(ids.map(|&id| id as usize));
         rows.sort_unstable();

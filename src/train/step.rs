@@ -1,4 +1,4 @@
-//! What the `Learner` asks of a network: one step's gradient, and the tags of the dev set.
+//! What the `Learner` asks of a network: one step's gradient, and the entities of the dev set.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use crate::config::Precision;
 use crate::corpus::Prediction;
 use crate::encode::Batch;
 use crate::error::Result;
-use crate::model::{DeviceBatch, Encoder, Network};
+use crate::model::{DeviceBatch, Finetune, Network};
 use crate::monitor::Monitor;
 use crate::tagger::Tagging;
 
@@ -79,12 +79,12 @@ impl<B: Kernels> Backprop<'_, B> {
             noise,
             &network.device(),
         );
-        if let Some(encoder) = network.encoder.as_ref().filter(|_| is_long) {
-            return self.run_layer_by_layer(encoder, &batch, &device_batch);
+        if let Some(body) = network.body.finetune().filter(|_| is_long) {
+            return self.run_layer_by_layer(body, &batch, &device_batch);
         }
-        let loss = set
-            .objective
-            .loss(network, network.forward(&device_batch), &batch);
+        let loss = network
+            .head
+            .loss(network.forward(&device_batch), &batch, set.label_smoothing);
         self.backward(loss.clone() / self.step.divisor(), None);
         loss.inner()
     }
@@ -93,12 +93,13 @@ impl<B: Kernels> Backprop<'_, B> {
     /// third more time, and about a tenth of the memory.
     fn run_layer_by_layer(
         &mut self,
-        encoder: &Encoder<Autodiff<B>>,
+        body: &Finetune<Autodiff<B>>,
         batch: &Batch,
         device_batch: &DeviceBatch<B>,
     ) -> Tensor<B, 1> {
         let (network, inputs) = (self.network, device_batch.encoder_inputs());
         let track = |hidden: Matrix<B>| Matrix::<Autodiff<B>>::from_inner(hidden).require_grad();
+        let encoder = &body.encoder;
         let untracked = encoder.valid();
         let mut hidden = untracked.parts().embed(inputs);
         let mut layer_inputs = Vec::new();
@@ -108,8 +109,12 @@ impl<B: Kernels> Backprop<'_, B> {
         }
 
         let hidden = track(hidden);
-        let scores = network.classify(encoder, hidden.clone(), device_batch);
-        let loss = self.step.set.objective.loss(network, scores, batch);
+        let outputs = network
+            .head
+            .forward(body.pool(hidden.clone(), device_batch));
+        let loss = network
+            .head
+            .loss(outputs, batch, self.step.set.label_smoothing);
         let mut grad = self.backward(loss.clone() / self.step.divisor(), Some(hidden));
         // The gradient of Σ output × grad with respect to the output is `grad` itself.
         let onward = |output: Matrix<Autodiff<B>>, grad: Option<Matrix<B>>| {

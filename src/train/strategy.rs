@@ -16,9 +16,9 @@ use burn::train::{
 };
 
 use super::Run;
-use super::checkpoint::{Checkpoint, Progress};
+use super::checkpoint::Checkpoint;
 use super::optimizer::GroupedOptimizer;
-use super::record::EpochRecord;
+use super::progress::{EpochRecord, Progress};
 use super::schedule::{RateSchedule, annealed_share};
 use crate::backend::{Kernels, to_host};
 use crate::config::Keep;
@@ -275,8 +275,10 @@ impl<B: Kernels> Loop<'_, B> {
             ..
         } = self.progress;
         if kept_epoch > 0 && self.strategy.epochs[kept_epoch - 1].end == steps_done {
+            let network = self.network();
             self.run.spec.save(
-                self.network().tensors(),
+                &network.spec,
+                network.tensors(),
                 &self.strategy.frozen,
                 self.run.folder.path(),
             )?;

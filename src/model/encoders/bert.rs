@@ -7,7 +7,7 @@ use burn::tensor::backend::Backend;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::config::{absent_or, check};
+use super::config::{absent_or, check, initializer_range};
 use super::{Architecture, EncoderInfo, HeadSource, Settings};
 use crate::backend::Activation::{Gelu, Identity};
 use crate::backend::{Fused, Matrix, ops};
@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::model::attention_inputs::Attention;
 use crate::model::embedding::Embedding;
 use crate::model::layers::LayerNorm;
-use crate::model::loader::Fresh;
+use crate::model::loader::{Init, Source};
 use crate::model::projection::Projection;
 use crate::model::{EncoderInputs, Loader};
 
@@ -115,6 +115,10 @@ impl Settings for Config {
             }],
             kept_values: 8 * self.hidden_size + 2 * self.intermediate_size,
             classifier_dropout,
+            classifier_init: Init::Normal {
+                deviation: initializer_range(file),
+                cutoff: f32::INFINITY,
+            },
         })
     }
 }
@@ -164,7 +168,7 @@ impl<B: Fused> Bert<B> {
         let width = config.hidden_size;
         let subwords = Embedding::load(loader, name("word"), [config.vocab_size, width])?;
         let mut table = |table: &str, entries: usize| {
-            loader.parameter(name(table), [entries, width], Fresh::Normal(0.02))
+            loader.parameter(name(table), [entries, width], Source::Files)
         };
         Ok(Self {
             subwords,

@@ -15,6 +15,7 @@ use crate::error::Result;
 use crate::model::attention_inputs::Attention;
 use crate::model::embedding::Embedding;
 use crate::model::layers::LayerNorm;
+use crate::model::loader::{Init, Source};
 use crate::model::projection::Projection;
 use crate::model::{EncoderInputs, Loader};
 
@@ -42,6 +43,8 @@ pub struct Config {
     mlp_dropout: f32,
     attention_dropout: f32,
     classifier_dropout: f32,
+    initializer_range: f32,
+    initializer_cutoff_factor: Option<f32>,
     /// Version 4's spellings.
     global_attn_every_n_layers: usize,
     global_rope_theta: f32,
@@ -70,6 +73,8 @@ impl Default for Config {
             mlp_dropout: 0.0,
             attention_dropout: 0.0,
             classifier_dropout: 0.0,
+            initializer_range: 0.02,
+            initializer_cutoff_factor: Some(2.0),
             global_attn_every_n_layers: 3,
             global_rope_theta: 160_000.0,
             local_rope_theta: Some(10_000.0),
@@ -85,6 +90,12 @@ impl Config {
             Some(types) => types[layer] == GLOBAL,
             None => layer.is_multiple_of(self.global_attn_every_n_layers),
         }
+    }
+
+    /// How transformers begins a new weight with this deviation.
+    fn init(&self, deviation: f32) -> Init {
+        let cutoff = self.initializer_cutoff_factor.unwrap_or(3.0);
+        Init::Normal { deviation, cutoff }
     }
 
     /// RoPE's base in global and in local layers.
@@ -145,6 +156,10 @@ impl Settings for Config {
                 }),
                 "scaled RoPE is not supported",
             ),
+            (
+                self.initializer_cutoff_factor.is_none_or(|it| it >= 0.1),
+                "initializer_cutoff_factor is below 0.1",
+            ),
         ];
         check(&sizes, &dropouts, &rules)?;
         let attentions = [None, Some(self.local_attention / 2)]
@@ -167,6 +182,7 @@ impl Settings for Config {
                 .collect(),
             kept_values: 8 * self.hidden_size + 3 * self.intermediate_size,
             classifier_dropout: self.classifier_dropout,
+            classifier_init: self.init((self.hidden_size as f32).sqrt().recip()),
         })
     }
 }
@@ -302,7 +318,7 @@ impl<B: Fused> Layer<B> {
         let cos_sin = attention
             .cos_sin
             .clone()
-            .expect("the outline asks for RoPE");
+            .expect("ModernBERT's attention has RoPE");
         let precision = inputs.precision;
         let dropout = |rate, site| inputs.row_seeds.dropout(rate, 3 * self.number + site);
         let [hidden, normed] = match &self.attention_norm {
@@ -338,15 +354,29 @@ struct PredictionHead<B: Backend> {
 
 impl<B: Fused> PredictionHead<B> {
     fn load(loader: &mut Loader<B>, config: &Config, source: HeadSource) -> Result<Option<Self>> {
-        match source {
+        let (name, width) = (["head.dense".to_owned()], config.hidden_size);
+        let (shape, has_bias) = ([width; 2], config.classifier_bias);
+        let (dense, source) = match source {
             HeadSource::Unused => return Ok(None),
-            HeadSource::FilesOr(seed) if !loader.has_any("head.") => loader.fresh_seed = Some(seed),
-            _ => {}
-        }
-        let (name, shape) = (["head.dense".to_owned()], [config.hidden_size; 2]);
-        Ok(Some(Self {
-            dense: Projection::load(loader, &name, shape, config.classifier_bias, Gelu)?,
-            norm: load_norm(loader, "head.norm", config)?,
-        }))
+            HeadSource::FilesOr(seed) if !loader.has_any("head.") => {
+                let depth = (2.0 * config.num_hidden_layers as f32).sqrt();
+                let source = Source::New(seed, config.init(config.initializer_range / depth));
+                (
+                    Projection::trainable(loader, &name, shape, has_bias, Gelu, source)?,
+                    source,
+                )
+            }
+            _ => (
+                Projection::load(loader, &name, shape, has_bias, Gelu)?,
+                Source::Files,
+            ),
+        };
+        let Config {
+            norm_bias,
+            norm_eps,
+            ..
+        } = *config;
+        let norm = LayerNorm::load_from(loader, "head.norm", width, norm_bias, norm_eps, source)?;
+        Ok(Some(Self { dense, norm }))
     }
 }

@@ -10,7 +10,9 @@ use crate::backend::to_host;
 
 use crate::encode::TagSet;
 use crate::error::Result;
-use crate::model::{EncoderConfig, Loader, NamedTensor, Network, NetworkSpec, Start, WeightFile};
+use crate::model::{
+    EncoderConfig, HeadSpec, Loader, NamedTensor, Network, NetworkSpec, Start, WeightFile,
+};
 use crate::seed::Seed;
 use crate::testing::{Tiny, fixture};
 
@@ -35,9 +37,8 @@ fn load_changed(
         Start::Pretrained(Seed::new(seed)),
     );
     let spec = NetworkSpec {
-        encoder: Some(config),
-        tags,
-        ..Tiny::new("crf", &[]).spec.network
+        head: HeadSpec::Crf(tags),
+        ..Tiny::new("crf", &[]).with_encoder(config)
     };
     Network::load(Loader::new(&weights, &device), &spec, start)
 }

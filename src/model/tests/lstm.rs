@@ -9,7 +9,7 @@ use crate::backend::{Kernels, graph_lock, matrix, ops, to_host};
 use crate::config::Precision;
 use crate::model::lstm::{BiLstm, Input};
 use crate::model::network::parameters;
-use crate::model::{Loader, WeightFile};
+use crate::model::{Loader, Start, WeightFile};
 use crate::seed::Seed;
 use crate::testing::fixture;
 
@@ -30,7 +30,7 @@ fn values_and_gradients_match_pytorch<B: Kernels>(device: &B::Device) {
         );
     };
     let mut loader = Loader::new(&files, device);
-    let lstm = BiLstm::<Autodiff<B>>::load(&mut loader, "lstm", 5, 7).unwrap();
+    let lstm = BiLstm::<Autodiff<B>>::load(&mut loader, "lstm", 5, 7, Start::Trained).unwrap();
     let names = loader.finish().unwrap();
     let input = rows("input", 5).require_grad();
     for (given, is_learned) in [

@@ -1,4 +1,3 @@
-mod crf;
 mod loading;
 mod lstm;
 mod real;

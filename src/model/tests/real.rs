@@ -8,7 +8,7 @@ use crate::config::{Config, Layers, Precision, Unit};
 use crate::corpus::{Corpus, ReadOptions};
 use crate::encode::{Batch, TagSet, words_of};
 use crate::hub::ModelFiles;
-use crate::model::{DeviceBatch, Loader, Network, Start, WeightFile};
+use crate::model::{DeviceBatch, HeadSpec, Loader, Network, Start, WeightFile};
 use crate::monitor::Monitor;
 use crate::seed::Seed;
 use crate::tagger::{Manifest, TaggerSpec, open_weights};
@@ -19,7 +19,11 @@ use crate::testing::fixture;
 fn modernbert_base_gives_the_ids_and_hidden_states_of_transformers() {
     let (config, tags, device) = (Config::default(), TagSet::of_types([]), Default::default());
     let files = ModelFiles::find_model(&config.model.encoder, &Monitor::silent()).unwrap();
-    let spec = TaggerSpec::read(&files, Manifest::new(&config, &tags, Default::default())).unwrap();
+    let spec = TaggerSpec::read(
+        &files,
+        Manifest::new(&config, &HeadSpec::Softmax(tags), Default::default()),
+    )
+    .unwrap();
     let expected = WeightFile::open(&fixture("modernbert-base.safetensors")).unwrap();
     let ids: Vec<u32> = expected
         .read("ids", &[600])
@@ -48,12 +52,12 @@ fn modernbert_base_gives_the_ids_and_hidden_states_of_transformers() {
         ids[..599]
     );
 
-    let weights = open_weights(&files, config.model.kind).unwrap();
+    let weights = open_weights(&files, true).unwrap();
     let (loader, start) = (
         Loader::<Flex>::new(&weights, &device),
         Start::Pretrained(Seed::new(0)),
     );
-    let network = Network::load(loader, &spec.network, start).unwrap();
+    let network = Network::load(loader, spec.network().unwrap(), start).unwrap();
     let segments = std::iter::once(0..600).collect();
     let mut batch = Batch {
         ids,
@@ -61,11 +65,19 @@ fn modernbert_base_gives_the_ids_and_hidden_states_of_transformers() {
         scored: (7..600).step_by(8).collect(),
         ..Batch::default()
     };
-    let device_batch = DeviceBatch::new(&mut batch, &spec.network, Precision::F32, None, &device);
+    let device_batch = DeviceBatch::new(
+        &mut batch,
+        spec.network().unwrap(),
+        Precision::F32,
+        None,
+        &device,
+    );
     let hidden = to_host(
         network
-            .encoder
+            .body
+            .finetune()
             .unwrap()
+            .encoder
             .features(device_batch.encoder_inputs(), Layers::Last),
     );
     assert_close(

@@ -109,7 +109,7 @@ fn a_text_taken_in_parts_gives_each_window_its_whole_context() {
     let whole =
         Tagging::of_words(&tagger.spec, &[document], tagger.spec.context().unwrap()).unwrap();
     let whole = whole
-        .run(tagger.network.as_ref(), &Monitor::silent())
+        .run(tagger.model.as_ref(), &Monitor::silent())
         .unwrap();
     assert_eq!(
         Vec::from_iter(sentences.into_iter().map(|sentence| sentence.entities)),

@@ -12,16 +12,19 @@ use burn::tensor::{Tensor, TensorData};
 use serde_json::json;
 
 use crate::backend::{AttentionMask, Job, Kernels, graph_lock, to_host};
-use crate::config::{Config, Head, Precision};
-use crate::encode::{Batch, Chain, TagSet};
+use crate::config::{Config, Precision};
+use crate::corpus::Entity;
+use crate::encode::{Batch, Chain, Gold, TagSet};
 use crate::error::Result;
 use crate::model::{
-    DeviceBatch, EncoderConfig, Loader, NamedTensor, Network, NetworkSpec, Objective, Start,
+    BodySpec, DeviceBatch, EncoderConfig, HeadSpec, Loader, NamedTensor, Network, NetworkSpec,
+    Start,
 };
 use crate::seed::Seed;
-use crate::tagger::Scorer;
+use crate::tagger::Model;
 use crate::train::optimizer::GroupedOptimizer;
 
+const TYPES: [&str; 4] = ["LOC", "MISC", "ORG", "PER"];
 const VOCABULARY: usize = 100;
 /// The first is longer than the local window, and no length is a whole number of tiles.
 const LENGTHS: [usize; 3] = [101, 19, 3];
@@ -30,7 +33,7 @@ const LENGTHS: [usize; 3] = [101, 19, 3];
 pub type Values = Vec<(String, Vec<usize>, Vec<f32>)>;
 
 pub fn specs() -> Result<[NetworkSpec; 2]> {
-    let spec = |model_type: &str, layers: usize, head| -> Result<_> {
+    let spec = |model_type: &str, layers: usize, head: fn(TagSet) -> HeadSpec| -> Result<_> {
         let file = json!({
             "model_type": model_type,
             "num_hidden_layers": layers,
@@ -38,19 +41,17 @@ pub fn specs() -> Result<[NetworkSpec; 2]> {
             "intermediate_size": 1152,
             "max_position_embeddings": 128,
         });
-        let mut model = Config::default().model;
-        model.head = head;
+        let model = Config::default().model;
         Ok(NetworkSpec {
-            tags: TagSet::spelt(["LOC", "MISC", "ORG", "PER"].map(str::to_owned), model.tags),
+            head: head(TagSet::spelt(TYPES.map(str::to_owned), model.tags)),
             model,
-            encoder: Some(EncoderConfig::new(Path::new("the self-check"), file)?),
+            body: BodySpec::Finetune(EncoderConfig::new(Path::new("the self-check"), file)?),
             vectors: None,
-            lexicon: None,
         })
     };
     Ok([
-        spec("modernbert", 2, Head::Softmax)?,
-        spec("bert", 1, Head::Crf)?,
+        spec("modernbert", 2, HeadSpec::Softmax)?,
+        spec("bert", 1, HeadSpec::Crf)?,
     ])
 }
 
@@ -92,6 +93,16 @@ fn batch() -> Batch {
             rows: words..batch.scored.len(),
             opens: true,
             closes: true,
+        });
+        let part = 0..length - 2;
+        let entities = part.clone().step_by(3).map(|start| Entity {
+            start,
+            end: part.end.min(start + 1 + start % 2),
+            label: TYPES[start % TYPES.len()].to_owned(),
+        });
+        batch.gold.push(Gold {
+            entities: entities.collect(),
+            part,
         });
     }
     batch.positions.extend(0..batch.scored.len());
@@ -139,7 +150,7 @@ impl Job for Probe<'_> {
             });
         let loader = Loader::<Autodiff<B>>::of_tensors(tensors.collect(), device);
         let network = Network::load(loader, self.spec, Start::Trained)?;
-        let scores = network.valid().frozen(self.precision)?.score(batch());
+        let scores = network.valid().frozen(self.precision)?.outputs(batch());
         let (loss, gradients) = self.differentiate(&network);
         Ok(Outcome {
             forward: vec![
@@ -155,17 +166,13 @@ impl Job for Probe<'_> {
 impl Probe<'_> {
     fn differentiate<B: Kernels>(&self, network: &Network<Autodiff<B>>) -> (Vec<f32>, Values) {
         let _graph = graph_lock();
-        let (mut batch, tags) = (batch(), &self.spec.tags);
-        let starts = Vec::from_iter((0..tags.len()).filter(|&tag| tags.may_start(tag)));
-        let objective = Objective {
-            tags: tags.clone(),
-            gold: Vec::from_iter(batch.scored.iter().map(|row| starts[row % starts.len()])),
-            label_smoothing: 0.1,
-        };
+        let mut batch = batch();
         let (noise, device) = (Some(Seed::new(1)), network.device());
         let device_batch = DeviceBatch::new(&mut batch, self.spec, self.precision, noise, &device);
         let rounded = network.clone().rounded(self.precision);
-        let loss = objective.loss(&rounded, rounded.forward(&device_batch), &batch);
+        let loss = rounded
+            .head
+            .loss(rounded.forward(&device_batch), &batch, 0.1);
         let grads = GradientsParams::from_grads(loss.backward(), &rounded);
         let gradients = network.valid().parameters().into_iter().map(|parameter| {
             let values = match parameter.tensor.shape.len() {

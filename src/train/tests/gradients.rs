@@ -25,14 +25,7 @@ on_every_backend!(every_gradient_matches_pytorch);
 type Outcome = BTreeMap<String, (Vec<usize>, Vec<f32>)>;
 
 fn plan(tiny: &Tiny, corpus: &Corpus) -> Plan {
-    Plan::new(
-        &tiny.config,
-        &tiny.spec,
-        &Vec::from_iter(&corpus.documents),
-        None,
-        precision_of(tiny),
-    )
-    .unwrap()
+    tiny.plan(&Vec::from_iter(&corpus.documents), precision_of(tiny))
 }
 
 fn precision_of(tiny: &Tiny) -> Precision {
@@ -153,17 +146,18 @@ fn dividing_a_step_changes_neither_gradient_nor_loss_even_with_dropout() {
                 format!("model.crf_over={unit}"),
             ];
             let mut tiny = Tiny::new(head, &changes.each_ref().map(String::as_str));
-            let encoder = tiny.spec.network.encoder.as_mut().unwrap();
-            for key in [
-                "embedding_dropout",
-                "mlp_dropout",
-                "attention_dropout",
-                "hidden_dropout_prob",
-                "attention_probs_dropout_prob",
-            ] {
-                encoder.file[key] = rate.into();
-            }
-            encoder.info.classifier_dropout = rate;
+            tiny.change_encoder(|encoder| {
+                for key in [
+                    "embedding_dropout",
+                    "mlp_dropout",
+                    "attention_dropout",
+                    "hidden_dropout_prob",
+                    "attention_probs_dropout_prob",
+                ] {
+                    encoder.file[key] = rate.into();
+                }
+                encoder.info.classifier_dropout = rate;
+            });
             first_step::<Flex>(&tiny, &corpus, &Default::default())
         };
         let whole = step(2048, 0.2);
@@ -219,9 +213,9 @@ fn the_filler_that_a_gpu_gets_changes_no_loss() {
                 &Default::default(),
             );
             to_host(
-                step.set
-                    .objective
-                    .loss(&network, network.forward(&device_batch), &batch),
+                network
+                    .head
+                    .loss(network.forward(&device_batch), &batch, 0.1),
             )
         });
         assert_close(head, &filled, &plain, 1e-3);

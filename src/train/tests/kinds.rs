@@ -19,7 +19,7 @@ use crate::model::{Loader, Network, Start, WeightFile};
 use crate::monitor::{Event, Monitor};
 use crate::seed::Seed;
 use crate::testing::{corpus, fixture, fixture_corpus};
-use crate::train::plan::Plan;
+use crate::train::plan::{Plan, TrainingSet};
 use crate::train::{Data, Record, Run, RunFolder, train};
 
 on_every_backend!(the_bilstm_crfs_gradient_is_the_slope_of_its_loss);
@@ -175,7 +175,7 @@ fn a_sentence_scores_alike_alone_and_beside_a_longer_one() {
     let network = fresh::<Flex>(&run, &Default::default()).valid();
     let scores = |text: &str| {
         let tagging = crate::tagger::Tagging::new(&run.spec, &corpus(text).documents).unwrap();
-        tagging.scores(&network, &Monitor::silent()).unwrap()
+        tagging.outputs(&network, &Monitor::silent()).unwrap()
     };
     let alone = scores("Oslo won");
     assert_close(
@@ -208,7 +208,7 @@ fn prepared(config: &Config, folder: &Path) -> Run {
 fn fresh<B: Kernels>(run: &Run, device: &B::Device) -> Network<Autodiff<B>> {
     Network::load(
         Loader::new(&[], device),
-        &run.spec.network,
+        run.spec.network().unwrap(),
         Start::Pretrained(Seed::new(1)),
     )
     .unwrap()
@@ -225,16 +225,17 @@ fn the_bilstm_crfs_gradient_is_the_slope_of_its_loss<B: Kernels>(device: &B::Dev
         ),
         folder.path(),
     );
-    let step = Plan::new(
+    let set = TrainingSet::new(
         &run.config,
         &run.spec,
         &run.documents(),
         None,
         run.precision,
-    )
-    .unwrap()
-    .steps
-    .swap_remove(0);
+    );
+    let step = Plan::new(&run.config, |_| set.clone())
+        .unwrap()
+        .steps
+        .swap_remove(0);
     let network = fresh::<B>(&run, device);
     let grads = network.step(step.clone()).grads;
     for (at, parameter) in network.valid().parameters().into_iter().enumerate() {
@@ -250,7 +251,7 @@ fn the_bilstm_crfs_gradient_is_the_slope_of_its_loss<B: Kernels>(device: &B::Dev
             let (files, cpu) = ([WeightFile::open(&path).unwrap()], Default::default());
             let moved = Network::<Autodiff<Flex>>::load(
                 Loader::new(&files, &cpu),
-                &run.spec.network,
+                run.spec.network().unwrap(),
                 Start::Trained,
             );
             to_host(moved.unwrap().step(step.clone()).item.0.unwrap())[0] / step.divisor()

@@ -14,25 +14,21 @@ use crate::config::Precision;
 use crate::error::Result;
 use crate::model::{EncoderConfig, Loader, NamedTensor, Network, NetworkSpec, Start};
 use crate::seed::Seed;
-use crate::tagger::Scorer;
+use crate::tagger::Model;
 use crate::testing::{Tiny, fixture_corpus};
 use crate::train::optimizer::GroupedOptimizer;
-use crate::train::plan::Plan;
 
 const LAYERS: usize = 22;
 const MOST_LAUNCHES: usize = 800;
 
-fn base_design(tiny: &Tiny, layers: usize) -> NetworkSpec {
+fn base_spec(tiny: &Tiny, layers: usize) -> NetworkSpec {
     let file = json!({"model_type": "modernbert", "num_hidden_layers": layers, "vocab_size": 1000});
-    NetworkSpec {
-        encoder: Some(EncoderConfig::new(Path::new("base"), file).unwrap()),
-        ..tiny.spec.network.clone()
-    }
+    tiny.with_encoder(EncoderConfig::new(Path::new("base"), file).unwrap())
 }
 
 /// Drawing every weight would be slow, so the later layers are copies of the second.
 fn base_network<B: Kernels>(tiny: &Tiny, device: &B::Device) -> Result<Network<Autodiff<B>>> {
-    let (seed, short) = (Seed::new(0), base_design(tiny, 2));
+    let (seed, short) = (Seed::new(0), base_spec(tiny, 2));
     let short = Network::load(
         Loader::of_seed(seed, device),
         &short,
@@ -48,7 +44,7 @@ fn base_network<B: Kernels>(tiny: &Tiny, device: &B::Device) -> Result<Network<A
         })
     });
     let loader = Loader::of_tensors(tensors.collect(), device);
-    Network::load(loader, &base_design(tiny, LAYERS), Start::Trained)
+    Network::load(loader, &base_spec(tiny, LAYERS), Start::Trained)
 }
 
 struct Steps {
@@ -68,7 +64,7 @@ impl Job for Steps {
         );
         let corpus = fixture_corpus();
         let documents = Vec::from_iter(corpus.documents.iter().cycle().take(999));
-        let plan = Plan::new(&tiny.config, &tiny.spec, &documents, None, self.precision)?;
+        let plan = tiny.plan(&documents, self.precision);
         let step = plan.largest_micro_batch(|_| true).unwrap();
         let batch = step.micro_batches().next().unwrap()?;
 
@@ -106,7 +102,7 @@ impl Job for Steps {
         // One dropout mask or RoPE table would be more than this.
         assert!(bytes < 4096 + 100 * batch.ids.len());
 
-        network.valid().frozen(self.precision)?.score(batch);
+        network.valid().frozen(self.precision)?.outputs(batch);
         assert!(!log().contains("reject "), "NVRTC refused a kernel");
         Ok(())
     }

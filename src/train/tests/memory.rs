@@ -14,7 +14,7 @@ use crate::backend::{Device, DeviceChoice};
 use crate::corpus::Corpus;
 use crate::error::{ErrorKind, Result};
 use crate::hub::CONFIG;
-use crate::model::{EncoderConfig, Loader, Network, NetworkSpec, Start, WeightFile};
+use crate::model::{EncoderConfig, Loader, Network, Start, WeightFile};
 use crate::monitor::{Event, Monitor};
 use crate::seed::Seed;
 use crate::testing::{Tiny, corpus, fixture};
@@ -35,10 +35,7 @@ fn wide_model(folder: &Path, changes: &[&str]) -> Tiny {
         "softmax",
         &[changes, &[&encoder, "train.epochs=1"]].concat(),
     );
-    let spec = NetworkSpec {
-        encoder: Some(EncoderConfig::read(&folder.join(CONFIG)).unwrap()),
-        ..tiny.spec.network.clone()
-    };
+    let spec = tiny.with_encoder(EncoderConfig::read(&folder.join(CONFIG)).unwrap());
     let (seed, device) = (Seed::new(0), Default::default());
     let loader = Loader::<Flex>::of_seed(seed, &device);
     let tensors = Network::load(loader, &spec, Start::Pretrained(seed))

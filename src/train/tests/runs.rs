@@ -197,7 +197,7 @@ fn five_steps_of_sgd_match_pytorch() {
         Tiny::new("bert", &changes),
         "bert.encoder.layer.0.output.dense.weight",
     );
-    let info = tiny.spec.network.encoder.as_ref().unwrap();
+    let info = tiny.spec.encoder().unwrap();
     let shape =
         ["hidden_size", "intermediate_size"].map(|key| info.file[key].as_u64().unwrap() as usize);
     for choice in [DeviceChoice::Cpu, DeviceChoice::Ndarray] {

@@ -6,7 +6,7 @@ use crate::backend::testing::assert_close;
 use crate::config::{Schedule, TrainConfig};
 use crate::model::WeightFile;
 use crate::testing::fixture;
-use crate::train::record::EpochRecord;
+use crate::train::progress::EpochRecord;
 use crate::train::schedule::{RateSchedule, annealed_share};
 
 #[test]

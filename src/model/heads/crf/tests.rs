@@ -2,16 +2,25 @@
 
 use burn::backend::{Autodiff, NdArray};
 
+use super::CrfHead;
 use crate::backend::testing::{F32_TOLERANCE, assert_close, on_every_backend, random};
-use crate::backend::{Kernels, graph_lock, matrix, to_host};
+use crate::backend::{Fused, Kernels, graph_lock, matrix, to_host};
 use crate::encode::{Chain, TagSet};
-use crate::model::{PathScores, PathWeights};
+use crate::model::heads::marginals::PathWeights;
+use crate::model::heads::{Head, PathScores};
 use crate::seed::Seed;
 use crate::testing::Tiny;
 
 on_every_backend!(loss_and_gradient_equal_enumeration);
 
 const TAGS: usize = 9;
+
+fn crf<B: Fused>(tiny: &Tiny, device: &B::Device) -> CrfHead<B> {
+    let Head::Crf(crf) = tiny.network(device).head else {
+        panic!("it has another head")
+    };
+    crf
+}
 
 /// The tiny model's CRF, written out from its file with no use of the product's constraints.
 struct Enumeration {
@@ -22,9 +31,9 @@ struct Enumeration {
 
 impl Enumeration {
     fn new(tiny: &Tiny) -> Self {
-        let file = &crate::tagger::open_weights(&tiny.files, tiny.config.model.kind).unwrap()[1];
+        let file = &crate::tagger::open_weights(&tiny.files, true).unwrap()[1];
         Self {
-            names: tiny.spec.network.tags.names(),
+            names: tiny.spec.tags().unwrap().names(),
             transitions: file.read("crf.transitions", &[TAGS, TAGS]).unwrap(),
             edges: file.read("crf.edges", &[2, TAGS]).unwrap(),
         }
@@ -68,10 +77,7 @@ impl Enumeration {
 
 fn loss_and_gradient_equal_enumeration<B: Kernels>(device: &B::Device) {
     let tiny = Tiny::new("crf", &[]);
-    let (crf, all) = (
-        tiny.network::<Autodiff<B>>(device).crf.unwrap(),
-        Enumeration::new(&tiny),
-    );
+    let (crf, all) = (crf::<Autodiff<B>>(&tiny, device), Enumeration::new(&tiny));
     // `B-PER O` beside `B-LOC`, then a sentence cut inside an entity, then two rows of filler.
     let gold = [7, 0, 1, 0, 5, 6, 6, 6, 0, 3];
     let chains = [
@@ -118,7 +124,7 @@ fn loss_and_gradient_equal_enumeration<B: Kernels>(device: &B::Device) {
 
         let _graph = graph_lock();
         let emissions = matrix(emissions, TAGS, device).require_grad();
-        let found = crf.loss(emissions.clone(), &gold, &chains, &tiny.spec.network.tags);
+        let found = crf.path_loss(emissions.clone(), &gold, &chains);
         let found_gradient = to_host(emissions.grad(&found.backward()).unwrap());
         assert_close(
             "loss",
@@ -133,11 +139,8 @@ fn loss_and_gradient_equal_enumeration<B: Kernels>(device: &B::Device) {
 #[test]
 fn the_best_path_equals_enumeration() {
     let tiny = Tiny::new("crf", &[]);
-    let crf = tiny.network::<NdArray>(&Default::default()).crf.unwrap();
-    let (scores, all) = (
-        crf.path_scores(&tiny.spec.network.tags),
-        Enumeration::new(&tiny),
-    );
+    let crf = crf::<NdArray>(&tiny, &Default::default());
+    let (scores, all) = (crf.path_scores(), Enumeration::new(&tiny));
     for case in 0..40 {
         let length = 1 + case % 4;
         let emissions = random(Seed::new(case as u64), length * TAGS, 2.0);
@@ -174,9 +177,9 @@ fn an_illegal_path_is_never_emitted_however_much_it_is_favoured() {
 #[test]
 fn the_probability_of_a_stretch_equals_enumeration() {
     let tiny = Tiny::new("crf", &[]);
-    let crf = tiny.network::<NdArray>(&Default::default()).crf.unwrap();
+    let crf = crf::<NdArray>(&tiny, &Default::default());
     let (weights, all) = (
-        PathWeights::new(&crf.path_scores(&tiny.spec.network.tags)),
+        PathWeights::new(&crf.path_scores()),
         Enumeration::new(&tiny),
     );
     let emissions = random(Seed::new(5), 4 * TAGS, 2.0);

@@ -1,14 +1,17 @@
-//! From one sentence's scores to its tags, and to entities with a confidence.
+//! From each position's scores for each tag to entities with a confidence.
 
-use std::ops::Range;
+use std::cell::LazyCell;
 
+use rayon::prelude::*;
+
+use super::marginals::PathWeights;
+use super::{Decoder, PathScores};
 use crate::backend::IMPOSSIBLE;
 use crate::corpus::{Prediction, Tag};
 use crate::encode::TagSet;
-use crate::model::{PathScores, PathWeights};
 
 /// One sentence's scores.
-pub struct Lattice {
+struct Lattice {
     /// `[positions, tags]` in row order.
     scores: Vec<f32>,
     /// The position that decides each word's tag.
@@ -16,40 +19,51 @@ pub struct Lattice {
 }
 
 impl Lattice {
-    /// `words` gives each word's positions.
-    pub fn new(
-        mut scores: Vec<f32>,
-        words: impl Iterator<Item = Range<usize>>,
-        tags: &TagSet,
-    ) -> Self {
-        let mut firsts = Vec::new();
-        for positions in words {
-            firsts.push(positions.start);
-            // An entity that began inside a word would leave the words' tags ill-formed.
-            for position in positions.skip(1) {
-                for tag in (0..tags.len()).filter(|&tag| matches!(tags.tag(tag), Tag::Begin(_))) {
-                    scores[position * tags.len() + tag] = IMPOSSIBLE;
-                }
+    /// `edges` are the rows of `scores` at which the sentence's words begin, and where the last ends.
+    fn new(scores: &[f32], edges: &[usize], tags: &TagSet) -> Self {
+        let (first, count) = (edges[0], tags.len());
+        let mut scores = scores[first * count..edges[edges.len() - 1] * count].to_vec();
+        // An entity that began inside a word would leave the words' tags ill-formed.
+        for row in edges.windows(2).flat_map(|word| word[0] + 1..word[1]) {
+            for tag in (0..count).filter(|&tag| matches!(tags.tag(tag), Tag::Begin(_))) {
+                scores[(row - first) * count + tag] = IMPOSSIBLE;
             }
         }
+        let firsts = edges.windows(2).map(|word| word[0] - first).collect();
         Self { scores, firsts }
     }
 }
 
-pub struct Decoder<'a> {
+pub struct TagDecoder<'a> {
     tags: &'a TagSet,
     /// With none, each position takes its own best tag.
     paths: Option<PathScores>,
     weights: PathWeights,
 }
 
-impl<'a> Decoder<'a> {
-    pub fn new(tags: &'a TagSet, paths: Option<PathScores>) -> Self {
-        let independent = || PathWeights::independent(tags.len());
+impl Decoder for TagDecoder<'_> {
+    fn decode(&self, scores: &[f32], sentences: &[Vec<usize>]) -> Vec<Vec<Prediction>> {
+        let decode = |edges: &Vec<usize>| self.entities(&Lattice::new(scores, edges, self.tags));
+        sentences.par_iter().map(decode).collect()
+    }
+}
+
+impl<'a> TagDecoder<'a> {
+    /// Each position takes its own best tag.
+    pub fn argmax(tags: &'a TagSet) -> Self {
         Self {
             tags,
-            weights: paths.as_ref().map_or_else(independent, PathWeights::new),
-            paths,
+            paths: None,
+            weights: PathWeights::independent(tags.len()),
+        }
+    }
+
+    /// A sentence takes its best path.
+    pub fn viterbi(tags: &'a TagSet, paths: PathScores) -> Self {
+        Self {
+            tags,
+            weights: PathWeights::new(&paths),
+            paths: Some(paths),
         }
     }
 
@@ -72,9 +86,9 @@ impl<'a> Decoder<'a> {
 
     /// Each with the probability that its words have these tags and the next word does not
     /// continue it.
-    pub fn entities(&self, lattice: &Lattice) -> Vec<Prediction> {
+    fn entities(&self, lattice: &Lattice) -> Vec<Prediction> {
         let (tags, firsts) = (self.own_tags(lattice), &lattice.firsts);
-        let marginals = std::cell::LazyCell::new(|| self.weights.marginals(&lattice.scores));
+        let marginals = LazyCell::new(|| self.weights.marginals(&lattice.scores));
         let with_confidence = |mut prediction: Prediction| {
             let entity = &prediction.entity;
             let fits = |position: usize, tag: usize| match (
@@ -113,9 +127,10 @@ mod tests {
             [0.6, 0.15, 0.25],
             [0.3, 0.5, 0.2],
         ];
-        let scores = words.as_flattened().iter().copied().map(f32::ln).collect();
-        let lattice = Lattice::new(scores, (0..4).map(|word| word..word + 1), &tags);
-        let found = Decoder::new(&tags, None).entities(&lattice);
+        let scores = Vec::from_iter(words.as_flattened().iter().copied().map(f32::ln));
+        let found = TagDecoder::argmax(&tags)
+            .decode(&scores, &[Vec::from_iter(0..=4)])
+            .concat();
         let confidences: Vec<f32> = found.iter().map(|it| it.score).collect();
         crate::backend::testing::assert_close(
             "confidence",

@@ -3,13 +3,13 @@
 use super::encoders::{Encoder, HeadSource};
 use super::network::parameters;
 use super::rounding::round_factors;
-use super::{EncoderInfo, EncoderInputs, Loader, NamedTensor, NetworkSpec};
+use super::{BodySpec, EncoderInfo, EncoderInputs, Loader, NamedTensor, NetworkSpec};
 use crate::backend::{Kernels, Matrix, round_rows};
-use crate::config::{Kind, Layers, Pooling, Precision};
+use crate::config::{Layers, Pooling, Precision};
 use crate::encode::Batch;
 use crate::error::Result;
 
-pub struct Frozen<K: Kernels> {
+pub struct FrozenEncoder<K: Kernels> {
     encoder: Encoder<K>,
     /// Its weights, but for any that are packed.
     pub tensors: Vec<NamedTensor<K>>,
@@ -19,10 +19,10 @@ pub struct Frozen<K: Kernels> {
     layers: Layers,
 }
 
-impl<K: Kernels> Frozen<K> {
-    /// `None` unless the design is feature-based.
+impl<K: Kernels> FrozenEncoder<K> {
+    /// `None` unless the network is feature-based.
     pub fn load(mut loader: Loader<K>, spec: &NetworkSpec) -> Result<Option<Self>> {
-        let (Some(config), Kind::Features) = (&spec.encoder, spec.model.kind) else {
+        let BodySpec::Features(config) = &spec.body else {
             return Ok(None);
         };
         let encoder = Encoder::load(&mut loader, config, HeadSource::Unused)?;

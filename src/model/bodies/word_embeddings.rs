@@ -7,12 +7,13 @@ use burn::module::{Module, Param};
 use burn::tensor::Tensor;
 use burn::tensor::backend::Backend;
 
-use super::loader::Fresh;
-use super::lstm::{BiLstm, Input};
-use super::{DeviceBatch, Loader, NetworkSpec, WORDS_PREFIX};
+use super::WORDS_PREFIX;
 use crate::backend::{Fused, Matrix, indices, ops};
 use crate::encode::Lexicon;
 use crate::error::Result;
+use crate::model::loader::Init;
+use crate::model::lstm::{BiLstm, Input};
+use crate::model::{DeviceBatch, Loader, NetworkSpec, Start};
 
 #[derive(Module, Debug)]
 pub struct WordEmbeddings<B: Backend> {
@@ -30,22 +31,23 @@ impl<B: Fused> WordEmbeddings<B> {
         loader: &mut Loader<B>,
         lexicon: &Arc<Lexicon>,
         spec: &NetworkSpec,
+        start: Start,
     ) -> Result<Self> {
         let name = |part: &str| format!("{WORDS_PREFIX}{part}");
-        let unit_length = |width: usize| Fresh::Normal((width as f32).sqrt().recip());
+        let unit_length = |width: usize| start.source(Init::for_inputs(width));
         let ([words, chars], char_width) = (lexicon.sizes(), spec.model.char_width);
-        let (word_width, fresh) = match &spec.vectors {
-            Some(vectors) => (vectors.width(), Fresh::Constant(0.0)),
+        let (word_width, source) = match &spec.vectors {
+            Some(vectors) => (vectors.width(), start.source(Init::Constant(0.0))),
             None => (spec.model.word_width, unit_length(spec.model.word_width)),
         };
         Ok(Self {
-            words: loader.parameter(name("word_embeddings.weight"), [words, word_width], fresh)?,
+            words: loader.parameter(name("word_embeddings.weight"), [words, word_width], source)?,
             chars: loader.parameter(
                 name("char_embeddings.weight"),
                 [chars, char_width],
                 unit_length(char_width),
             )?,
-            char_lstm: BiLstm::load(loader, &name("char_lstm"), char_width, char_width)?,
+            char_lstm: BiLstm::load(loader, &name("char_lstm"), char_width, char_width, start)?,
             lexicon: lexicon.clone(),
         })
     }

@@ -4,50 +4,83 @@
 //! Its probability is exp(score) / Z, where Z sums exp(score) over the paths that are well formed.
 //! The loss is log Z minus the gold path's score.
 
+use std::sync::Arc;
+
 use burn::module::{Module, Param};
 use burn::tensor::Tensor;
 use burn::tensor::backend::Backend;
 
-use super::loader::Fresh;
-use super::{Loader, PathScores};
+use super::{PathScores, TagDecoder};
 use crate::backend::{Fused, IMPOSSIBLE, Matrix, matrix, ops, to_host};
 use crate::config::Precision;
-use crate::encode::{Chain, TagSet};
+use crate::encode::{Batch, Chain, TagSet};
 use crate::error::Result;
+use crate::model::layers::Linear;
+use crate::model::loader::Init;
+use crate::model::{Loader, Start};
 
 /// What the names of the CRF's parameters begin with.
 pub const PREFIX: &str = "crf.";
 /// Other programs' CRFs, whose transitions may be laid out otherwise, have no weight of this name.
-pub const EDGES: &str = "crf.edges";
+const EDGES: &str = "crf.edges";
 
 #[derive(Module, Debug)]
-pub struct Crf<B: Backend> {
+pub struct CrfHead<B: Backend> {
+    classifier: Linear<B>,
     /// `[from, to]`
     transitions: Param<Tensor<B, 2>>,
     /// `[2, tags]`: the scores for starting and for ending a sentence.
     edges: Param<Tensor<B, 2>>,
+    #[module(skip)]
+    tags: Arc<TagSet>,
 }
 
-impl<B: Fused> Crf<B> {
-    /// A new CRF has all scores 0, so it begins as the constraints alone.
-    pub fn load(loader: &mut Loader<B>, tags: usize) -> Result<Self> {
-        let zero = Fresh::Constant(0.0);
+impl<B: Fused> CrfHead<B> {
+    /// A new CRF has all scores 0, so it begins as the constraints alone. If the classifier was
+    /// `kept` from an earlier tagger, so is any CRF that was trained with it.
+    pub fn load(
+        classifier: Linear<B>,
+        loader: &mut Loader<B>,
+        tags: &TagSet,
+        start: Start,
+        kept: bool,
+    ) -> Result<Self> {
+        let start = if kept && loader.has_any(EDGES) {
+            Start::Trained
+        } else {
+            start
+        };
+        let (count, source) = (tags.len(), start.source(Init::Constant(0.0)));
         Ok(Self {
-            transitions: loader.parameter(format!("{PREFIX}transitions"), [tags, tags], zero)?,
-            edges: loader.parameter(EDGES.to_owned(), [2, tags], zero)?,
+            classifier,
+            transitions: loader.parameter(
+                format!("{PREFIX}transitions"),
+                [count, count],
+                source,
+            )?,
+            edges: loader.parameter(EDGES.to_owned(), [2, count], source)?,
+            tags: Arc::new(tags.clone()),
         })
+    }
+
+    /// Returns the emissions: `[scored, tags]`.
+    pub fn forward(&self, words: Matrix<B>) -> Matrix<B> {
+        self.classifier.forward(words, Precision::F32)
+    }
+
+    pub fn loss(&self, emissions: Matrix<B>, batch: &Batch) -> Tensor<B, 1> {
+        self.path_loss(emissions, &self.tags.targets(batch), &batch.chains)
+    }
+
+    pub fn decoder(&self) -> TagDecoder<'_> {
+        TagDecoder::viterbi(&self.tags, self.path_scores())
     }
 
     /// The negative log-likelihood of `gold`, summed over `chains`: `[1]`.
     ///
     /// `emissions`: `[rows, tags]`. Rows past the end of `gold` are filler.
-    pub fn loss(
-        &self,
-        emissions: Matrix<B>,
-        gold: &[usize],
-        chains: &[Chain],
-        tags: &TagSet,
-    ) -> Tensor<B, 1> {
+    fn path_loss(&self, emissions: Matrix<B>, gold: &[usize], chains: &[Chain]) -> Tensor<B, 1> {
+        let tags = &self.tags;
         let ([rows, count], device) = (emissions.dims(), emissions.device());
         let constant = |values, columns| matrix::<B>(values, columns, &device);
         let mut at_edge = vec![0.0; rows * 2];
@@ -96,8 +129,8 @@ impl<B: Fused> Crf<B> {
     }
 
     /// The learned scores with the constraints, for decoding.
-    pub fn path_scores(&self, tags: &TagSet) -> PathScores {
-        let mut scores = PathScores::constraints(tags);
+    fn path_scores(&self) -> PathScores {
+        let mut scores = PathScores::constraints(&self.tags);
         let edges = scores.start.iter_mut().chain(&mut scores.end);
         for (score, learned) in edges.zip(to_host(self.edges.val())) {
             *score += learned;
@@ -105,3 +138,6 @@ impl<B: Fused> Crf<B> {
         scores.with_transitions(&to_host(self.transitions.val()))
     }
 }
+
+#[cfg(test)]
+mod tests;

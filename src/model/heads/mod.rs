@@ -1,0 +1,149 @@
+//! The heads. Each owns its targets, its loss, its decoding and its confidences, and what leaves it
+//! is scored spans.
+//!
+//! A head works in two stages. `forward` gives each word some outputs, from whichever window of the
+//! encoder tags that word. Its [`Decoder`] then finds entities in a whole sentence's outputs, so a
+//! seam between windows cuts no entity.
+
+mod crf;
+mod marginals;
+mod softmax;
+mod span;
+mod tag_decoder;
+mod viterbi;
+
+pub use crf::PREFIX as CRF_PREFIX;
+pub use span::{PREFIX as SPAN_PREFIX, SpanLimits, SpanSpec};
+pub use tag_decoder::TagDecoder;
+pub use viterbi::PathScores;
+
+use burn::module::Module;
+use burn::tensor::Tensor;
+use burn::tensor::backend::Backend;
+
+use super::layers::Linear;
+use super::loader::Init;
+use super::{Loader, NetworkSpec, Start, WORDS_PREFIX};
+use crate::backend::{Fused, Matrix};
+use crate::config::Decode;
+use crate::corpus::Prediction;
+use crate::encode::{Batch, TagSet};
+use crate::error::Result;
+use crf::CrfHead;
+use softmax::SoftmaxHead;
+use span::SpanHead;
+
+#[derive(Clone, Debug)]
+pub enum HeadSpec {
+    Softmax(TagSet),
+    Crf(TagSet),
+    Span(SpanSpec),
+}
+
+impl HeadSpec {
+    /// `None` for a head that does not tag words.
+    pub fn tags(&self) -> Option<&TagSet> {
+        match self {
+            Self::Softmax(tags) | Self::Crf(tags) => Some(tags),
+            Self::Span(_) => None,
+        }
+    }
+
+    /// The entity types that it can find, in order.
+    pub fn types(&self) -> Vec<&str> {
+        match self {
+            Self::Softmax(tags) | Self::Crf(tags) => Vec::from_iter(tags.types()),
+            Self::Span(spans) => spans.types.iter().map(String::as_str).collect(),
+        }
+    }
+
+    /// How many values [`Head::forward`] gives for each position.
+    pub fn output_width(&self) -> usize {
+        match self {
+            Self::Softmax(tags) | Self::Crf(tags) => tags.len(),
+            Self::Span(spans) => spans.output_width(),
+        }
+    }
+}
+
+pub trait Decoder {
+    /// Each sentence's entities, in the order of the text.
+    ///
+    /// `outputs`: `[positions, output width]` in row order. `sentences` cover those rows in order:
+    /// each lists the row at which each of its words begins, and then the row after its last word.
+    fn decode(&self, outputs: &[f32], sentences: &[Vec<usize>]) -> Vec<Vec<Prediction>>;
+}
+
+#[derive(Module, Debug)]
+pub enum Head<B: Backend> {
+    Softmax(SoftmaxHead<B>),
+    Crf(CrfHead<B>),
+    Span(SpanHead<B>),
+}
+
+impl<B: Fused> Head<B> {
+    /// `width` is that of a word's vector.
+    pub fn load(
+        loader: &mut Loader<B>,
+        spec: &NetworkSpec,
+        width: usize,
+        start: Start,
+    ) -> Result<Self> {
+        let kept = spec.keeps_classifier(loader.files);
+        let mut classifier = |tags: &TagSet| {
+            let start = if kept { Start::Trained } else { start };
+            load_classifier(loader, spec, [tags.len(), width], start)
+        };
+        Ok(match &spec.head {
+            HeadSpec::Softmax(tags) => Self::Softmax(SoftmaxHead::new(classifier(tags)?, tags)),
+            HeadSpec::Crf(tags) => {
+                Self::Crf(CrfHead::load(classifier(tags)?, loader, tags, start, kept)?)
+            }
+            HeadSpec::Span(spans) => Self::Span(SpanHead::load(loader, spans, width, start)?),
+        })
+    }
+
+    /// From `[scored, width]` to `[scored, output width]`. Heads always compute in f32: their
+    /// products are small, and bf16 would round away small differences between scores.
+    pub fn forward(&self, words: Matrix<B>) -> Matrix<B> {
+        match self {
+            Self::Softmax(head) => head.forward(words),
+            Self::Crf(head) => head.forward(words),
+            Self::Span(head) => head.forward(words),
+        }
+    }
+
+    /// The loss of `outputs` against the batch's gold entities, summed over the batch: `[1]`.
+    pub fn loss(&self, outputs: Matrix<B>, batch: &Batch, label_smoothing: f32) -> Tensor<B, 1> {
+        match self {
+            Self::Softmax(head) => head.loss(outputs, batch, label_smoothing),
+            Self::Crf(head) => head.loss(outputs, batch),
+            Self::Span(head) => head.loss(outputs, batch),
+        }
+    }
+
+    pub fn decoder(&self, decode: Decode) -> Box<dyn Decoder + '_> {
+        match self {
+            Self::Softmax(head) => Box::new(head.decoder(decode)),
+            Self::Crf(head) => Box::new(head.decoder()),
+            Self::Span(head) => Box::new(head.decoder()),
+        }
+    }
+}
+
+/// The layer that scores each tag. Where transformers has a place for it, it has the name and the
+/// initial values that it would have there.
+fn load_classifier<B: Fused>(
+    loader: &mut Loader<B>,
+    spec: &NetworkSpec,
+    shape: [usize; 2],
+    start: Start,
+) -> Result<Linear<B>> {
+    let encoder = spec.tuned_encoder();
+    let (prefix, init) = match encoder.filter(|_| spec.opens_in_transformers()) {
+        Some(encoder) => ("", encoder.classifier_init),
+        None => (WORDS_PREFIX, Init::for_inputs(shape[1])),
+    };
+    let name = format!("{prefix}classifier");
+    Linear::load(loader, &name, shape, true, start.source(init))
+}

@@ -1,0 +1,86 @@
+//! From the spans' probabilities to a sentence's entities.
+
+use std::collections::HashSet;
+
+use burn::module::Module;
+use burn::tensor::backend::Backend;
+
+use super::candidates::Candidates;
+use super::{SpanHead, SpanLimits};
+use crate::backend::{Fused, matrix, to_host};
+use crate::corpus::{Entity, Prediction};
+use crate::model::Decoder;
+
+/// Less likely spans are never entities. For the best F1 it should be about half of that F1.
+pub(super) const THRESHOLD: f32 = 0.4;
+
+pub struct SpanDecoder<'a, B: Backend>(pub(super) &'a SpanHead<B>);
+
+impl<B: Fused> Decoder for SpanDecoder<'_, B> {
+    fn decode(&self, outputs: &[f32], sentences: &[Vec<usize>]) -> Vec<Vec<Prediction>> {
+        let (head, spec) = (self.0, &self.0.spec);
+        let (width, device) = (spec.output_width(), head.devices().swap_remove(0));
+        let sentences = Vec::from_iter(
+            sentences
+                .iter()
+                .map(|edges| edges[0]..edges[edges.len() - 1]),
+        );
+        let least_logit = (THRESHOLD / (1.0 - THRESHOLD)).ln();
+        let mut likely = vec![Vec::new(); sentences.len()];
+        for candidates in Candidates::of(sentences.iter().cloned(), spec.limits.max_words) {
+            let rows = outputs[candidates.rows.start * width..candidates.rows.end * width].to_vec();
+            let logits = to_host(head.span_logits(matrix(rows, width, &device), &candidates));
+            for (at, &logit) in logits
+                .iter()
+                .enumerate()
+                .filter(|(_, it)| **it > least_logit)
+            {
+                let rows = &candidates.spans[at / spec.types.len()];
+                let sentence = sentences.partition_point(|words| words.end <= rows.start);
+                let entity = Entity {
+                    start: rows.start - sentences[sentence].start,
+                    end: rows.end - sentences[sentence].start,
+                    label: spec.types[at % spec.types.len()].clone(),
+                };
+                likely[sentence].push((entity, logit));
+            }
+        }
+        let best = |likely| keep_best(likely, spec.limits);
+        likely.into_iter().map(best).collect()
+    }
+}
+
+/// Takes the spans from the highest logit down, and keeps each that fits beside those already kept:
+/// it crosses none of them, and nests only as far as `limits` allow.
+pub(super) fn keep_best(mut spans: Vec<(Entity, f32)>, limits: SpanLimits) -> Vec<Prediction> {
+    spans.sort_by(|one, other| other.1.total_cmp(&one.1));
+    let words = spans
+        .iter()
+        .map(|(entity, _)| entity.end)
+        .max()
+        .unwrap_or(0);
+    // For each word: how many kept entities cover it, the furthest end of those that start at it,
+    // and the earliest start of those that end just before it.
+    let (mut depths, mut ends, mut starts) =
+        (vec![0; words], vec![0; words], vec![words; words + 1]);
+    let (mut kept, mut taken) = (Vec::new(), HashSet::new());
+    for (entity, logit) in spans {
+        let Entity { start, end, .. } = entity;
+        let crosses = (start + 1..end).any(|word| ends[word] > end || starts[word] < start);
+        let is_too_deep = depths[start..end]
+            .iter()
+            .any(|&depth| depth >= limits.depth);
+        if crosses || is_too_deep || !(taken.insert(start..end) || limits.shared_spans) {
+            continue;
+        }
+        depths[start..end].iter_mut().for_each(|depth| *depth += 1);
+        (ends[start], starts[end]) = (ends[start].max(end), starts[end].min(start));
+        kept.push(Prediction {
+            entity,
+            score: 1.0 / (1.0 + (-logit).exp()),
+            is_well_formed: true,
+        });
+    }
+    kept.sort_by_key(|prediction| prediction.entity.order());
+    kept
+}

@@ -1,0 +1,77 @@
+//! Which spans a span head may find.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::PAIR_WIDTH;
+use crate::corpus::Sentence;
+
+/// Unless a setting says otherwise, the longest span follows the training data between these.
+const USUAL_MAX_WORDS: [usize; 2] = [16, 128];
+/// Each level is a column of `predict`'s CoNLL output, so a damaged file must not ask for millions.
+const MOST_DEPTH: usize = 64;
+
+#[derive(Clone, Debug)]
+pub struct SpanSpec {
+    pub types: Vec<String>,
+    pub limits: SpanLimits,
+}
+
+impl SpanSpec {
+    /// `None` unless there are types, they all differ, and the limits let some span through.
+    pub fn new(types: Vec<String>, limits: SpanLimits) -> Option<Self> {
+        let different = HashSet::<&String>::from_iter(&types).len();
+        let is_sound = different > 0 && different == types.len() && limits.max_words > 0;
+        (is_sound && (1..=MOST_DEPTH).contains(&limits.depth)).then_some(Self { types, limits })
+    }
+
+    pub fn output_width(&self) -> usize {
+        3 * self.types.len() + 2 * PAIR_WIDTH
+    }
+
+    pub(super) fn number(&self, label: &str) -> usize {
+        let number = self.types.iter().position(|known| known == label);
+        number.expect("a head is made for the types of its training data")
+    }
+}
+
+/// What the training data showed of entities' shapes. The head finds no other kind.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SpanLimits {
+    /// The most words in an entity.
+    pub max_words: usize,
+    /// The most entities that one word is part of: 1 if they never nest.
+    pub depth: usize,
+    /// Whether two entities of different types may have just the same words.
+    pub shared_spans: bool,
+}
+
+impl SpanLimits {
+    /// With no `max_words`, it is half as much again as the longest entity.
+    pub fn learn<'a>(
+        sentences: impl Iterator<Item = &'a Sentence>,
+        max_words: Option<usize>,
+    ) -> Self {
+        let (mut longest, mut depth, mut shared_spans) = (0, 1, false);
+        for entities in sentences.map(Sentence::entities) {
+            longest = entities
+                .iter()
+                .map(|it| it.words().len())
+                .fold(longest, usize::max);
+            for entity in entities {
+                let around = entities.iter().filter(|other| other.contains(entity));
+                depth = depth.max(around.count());
+            }
+            shared_spans |= entities
+                .windows(2)
+                .any(|pair| pair[0].words() == pair[1].words());
+        }
+        let [least, most] = USUAL_MAX_WORDS;
+        Self {
+            max_words: max_words.unwrap_or((longest * 3 / 2).clamp(least, most)),
+            depth: depth.min(MOST_DEPTH),
+            shared_spans,
+        }
+    }
+}
