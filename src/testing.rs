@@ -45,6 +45,11 @@ pub fn findings(gold: &str, predicted: &str) -> EvalRecord {
     EvalRecord::new(&corpus(gold), &Vec::from_iter(predicted), Rule::Conlleval)
 }
 
+/// A bias on attention's keys shifts all of a query's scores alike, so its gradient is only rounding.
+pub fn is_key_bias(name: &str) -> bool {
+    name.ends_with("key.bias") || name.ends_with("k_lin.bias")
+}
+
 /// One of the tiny models, with the settings that PyTorch trained it with.
 pub struct Tiny {
     pub config: Config,
@@ -55,7 +60,14 @@ pub struct Tiny {
 impl Tiny {
     /// Both are ModernBERTs.
     pub const HEADS: [&str; 2] = ["softmax", "crf"];
-    pub const ALL: [&str; 5] = ["softmax", "crf", "bert", "roberta", "xlm-roberta"];
+    pub const ALL: [&str; 6] = [
+        "softmax",
+        "crf",
+        "bert",
+        "roberta",
+        "xlm-roberta",
+        "distilbert",
+    ];
 
     pub fn new(name: &str, changes: &[&str]) -> Self {
         let head = if name == "crf" { "crf" } else { "softmax" };

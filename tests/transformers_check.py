@@ -19,7 +19,8 @@ AWKWARD = "-DOCSTART- O\n\n[SEP] O\nZoë B-PER\n\u200b O\nZbigniewicz B-PER\n#Os
 def check(binary: str, encoder: str, leading_space: str, scratch: Path) -> None:
     data, folder = scratch / "data.conll", scratch / leading_space
     # BERT's tokenizer gives a zero-width space no subword, so transformers has no tag for it.
-    awkward = AWKWARD.replace("\u200b O\n", "") if Path(encoder).name == "bert" else AWKWARD
+    is_wordpiece = Path(encoder).name in ["bert", "distilbert"]
+    awkward = AWKWARD.replace("\u200b O\n", "") if is_wordpiece else AWKWARD
     data.write_text((MODELS / "corpus.conll").read_text() + awkward)
     settings = [f"model.encoder={encoder}", f"model.leading_space={leading_space}"]
     settings += [f"data.train={data}", f"data.test={data}", "train.epochs=2", "train.batch_size=1"]
@@ -48,7 +49,8 @@ def check(binary: str, encoder: str, leading_space: str, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    tiny = [str(MODELS / name) for name in ["softmax", "bert", "roberta", "xlm-roberta"]]
+    names = ["softmax", "bert", "roberta", "xlm-roberta", "distilbert"]
+    tiny = [str(MODELS / name) for name in names]
     for encoder, leading_space in itertools.product(sys.argv[2:] or tiny, ["true", "false"]):
         with tempfile.TemporaryDirectory() as scratch:
             check(sys.argv[1], encoder, leading_space, Path(scratch))

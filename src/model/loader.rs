@@ -15,8 +15,6 @@ use crate::config::Precision;
 use crate::error::{Error, Result};
 use crate::seed::Seed;
 
-/// What the names of an encoder's weights begin with, after its prefix.
-const ENCODER_PARTS: [&str; 4] = ["embeddings.", "encoder.", "layers.", "final_norm."];
 /// The names that checkpoints converted from TensorFlow have.
 const OLD_NAMES: [(&str, &str); 2] = [
     ("LayerNorm.weight", "LayerNorm.gamma"),
@@ -322,10 +320,14 @@ impl<'a, B: Backend> Loader<'a, B> {
             .chain(&self.packed_names)
             .flat_map(|name| self.spellings(name))
             .collect();
+        // The encoder's top-level modules, such as `embeddings` and `encoder`.
+        let modules: HashSet<&str> = used
+            .iter()
+            .filter_map(|name| name.strip_prefix(self.encoder_prefix)?.split('.').next())
+            .collect();
         let is_stray = |name: &String| {
-            let is_encoders = ENCODER_PARTS
-                .iter()
-                .any(|part| self.bare(name).starts_with(part));
+            let module = self.bare(name).split('.').next();
+            let is_encoders = module.is_some_and(|module| modules.contains(module));
             // Old checkpoints hold buffers of ids among their weights.
             is_encoders && !name.ends_with("_ids") && !used.contains(name)
         };

@@ -94,7 +94,7 @@ fn what_is_not_a_tagger_is_refused_with_its_cause() {
         (
             "model_type",
             json!("deberta-v2"),
-            "the supported types are modernbert, bert, roberta, xlm-roberta",
+            "the supported types are modernbert, bert, roberta, xlm-roberta, distilbert",
         ),
         (
             "position_embedding_type",

@@ -75,7 +75,7 @@ impl Settings {
         let model: Value = read_optional(files, CONFIG)?;
         let is_bert = model["model_type"]
             .as_str()
-            .is_none_or(|kind| kind == "bert");
+            .is_none_or(|kind| ["bert", "distilbert"].contains(&kind));
         Ok(is_bert || self.tokenizer_class.is_some())
     }
 

@@ -33,7 +33,7 @@ fn assert_gives_the_ids_of(model: &str, tokenizer: &Tokenizer) {
 
 #[test]
 fn each_kind_of_tokenizer_gives_the_ids_of_transformers() {
-    for model in ["bert", "roberta", "xlm-roberta"] {
+    for model in ["bert", "roberta", "xlm-roberta", "distilbert"] {
         let files = ModelFiles::local(&fixture(model), &[]).unwrap();
         assert_gives_the_ids_of(model, &read_tokenizer(&files).unwrap().0);
     }

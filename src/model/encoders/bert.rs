@@ -1,5 +1,6 @@
 //! BERT, RoBERTa and XLM-R: learned positions, then post-norm layers of global attention and a
-//! GELU block. They differ only in their weights' prefix and in where positions start.
+//! GELU block. They differ only in their weights' prefix and in where positions start. A [`Variant`]
+//! describes a relative that differs a little more, such as DistilBERT.
 
 use burn::module::{Module, Param};
 use burn::tensor::Tensor;
@@ -24,19 +25,19 @@ use crate::model::{EncoderInputs, Loader};
 #[derive(Deserialize)]
 #[serde(default)]
 pub struct Config {
-    model_type: String,
-    vocab_size: usize,
-    hidden_size: usize,
-    intermediate_size: usize,
-    num_hidden_layers: usize,
-    num_attention_heads: usize,
-    max_position_embeddings: usize,
-    type_vocab_size: usize,
-    pad_token_id: Option<u32>,
-    layer_norm_eps: f32,
-    hidden_dropout_prob: f32,
-    attention_probs_dropout_prob: f32,
-    classifier_dropout: Option<f32>,
+    pub(super) model_type: String,
+    pub(super) vocab_size: usize,
+    pub(super) hidden_size: usize,
+    pub(super) intermediate_size: usize,
+    pub(super) num_hidden_layers: usize,
+    pub(super) num_attention_heads: usize,
+    pub(super) max_position_embeddings: usize,
+    pub(super) type_vocab_size: usize,
+    pub(super) pad_token_id: Option<u32>,
+    pub(super) layer_norm_eps: f32,
+    pub(super) hidden_dropout_prob: f32,
+    pub(super) attention_probs_dropout_prob: f32,
+    pub(super) classifier_dropout: Option<f32>,
 }
 
 impl Default for Config {
@@ -123,15 +124,45 @@ impl Settings for Config {
     }
 }
 
+/// What a model of BERT's shape calls its weights, and which optional parts it has.
+pub(super) struct Variant {
+    /// The list of layers. The names after it are those within a layer.
+    pub layers: &'static str,
+    pub query_key_value: [&'static str; 3],
+    pub attention_out: &'static str,
+    pub attention_norm: &'static str,
+    pub mlp_in: &'static str,
+    pub mlp_out: &'static str,
+    pub mlp_norm: &'static str,
+    pub has_token_types: bool,
+    /// Whether dropout follows attention's output projection, as it follows the MLP.
+    pub drops_attention_out: bool,
+}
+
+const BERT: Variant = Variant {
+    layers: "encoder.layer",
+    query_key_value: [
+        "attention.self.query",
+        "attention.self.key",
+        "attention.self.value",
+    ],
+    attention_out: "attention.output.dense",
+    attention_norm: "attention.output.LayerNorm",
+    mlp_in: "intermediate.dense",
+    mlp_out: "output.dense",
+    mlp_norm: "output.LayerNorm",
+    has_token_types: true,
+    drops_attention_out: true,
+};
+
 fn load_norm<B: Fused>(
     loader: &mut Loader<B>,
-    owner: &str,
+    name: &str,
     config: &Config,
 ) -> Result<LayerNorm<B>> {
-    let name = format!("{owner}.LayerNorm");
     LayerNorm::load(
         loader,
-        &name,
+        name,
         config.hidden_size,
         true,
         config.layer_norm_eps,
@@ -144,11 +175,12 @@ pub struct Bert<B: Backend> {
     /// `[entries, width]`
     positions: Param<Tensor<B, 2>>,
     /// Only the first is used: an example is one text, never a pair.
-    text_types: Param<Tensor<B, 2>>,
+    token_types: Option<Param<Tensor<B, 2>>>,
     embedding_norm: LayerNorm<B>,
     layers: Vec<Layer<B>>,
     dropout: f32,
     attention_dropout: f32,
+    attention_out_dropout: f32,
 }
 
 #[derive(Module, Debug)]
@@ -163,6 +195,14 @@ struct Layer<B: Backend> {
 
 impl<B: Fused> Bert<B> {
     pub fn load(loader: &mut Loader<B>, config: &Config, _: HeadSource) -> Result<Self> {
+        Self::load_variant(loader, config, &BERT)
+    }
+
+    pub(super) fn load_variant(
+        loader: &mut Loader<B>,
+        config: &Config,
+        variant: &Variant,
+    ) -> Result<Self> {
         let embeddings = format!("{}embeddings", loader.encoder_prefix);
         let name = |table: &str| format!("{embeddings}.{table}_embeddings.weight");
         let width = config.hidden_size;
@@ -173,38 +213,45 @@ impl<B: Fused> Bert<B> {
         Ok(Self {
             subwords,
             positions: table("position", config.max_position_embeddings)?,
-            text_types: table("token_type", config.type_vocab_size)?,
-            embedding_norm: load_norm(loader, &embeddings, config)?,
+            token_types: variant
+                .has_token_types
+                .then(|| table("token_type", config.type_vocab_size))
+                .transpose()?,
+            embedding_norm: load_norm(loader, &format!("{embeddings}.LayerNorm"), config)?,
             layers: (0..config.num_hidden_layers)
-                .map(|number| Layer::load(loader, number, config))
+                .map(|number| Layer::load(loader, number, config, variant))
                 .collect::<Result<_>>()?,
             dropout: config.hidden_dropout_prob,
             attention_dropout: config.attention_probs_dropout_prob,
+            attention_out_dropout: match variant.drops_attention_out {
+                true => config.hidden_dropout_prob,
+                false => 0.0,
+            },
         })
     }
 }
 
 impl<B: Fused> Layer<B> {
-    fn load(loader: &mut Loader<B>, number: usize, config: &Config) -> Result<Self> {
+    fn load(
+        loader: &mut Loader<B>,
+        number: usize,
+        config: &Config,
+        variant: &Variant,
+    ) -> Result<Self> {
         let prefix = loader.encoder_prefix;
-        let name = |part: &str| format!("{prefix}encoder.layer.{number}.{part}");
+        let name = |part: &str| format!("{prefix}{}.{number}.{part}", variant.layers);
         let (width, inner) = (config.hidden_size, config.intermediate_size);
         let mut linear = |parts: &[&str], shape, activation| {
             let names = Vec::from_iter(parts.iter().map(|part| name(part)));
             Projection::load(loader, &names, shape, true, activation)
         };
-        let query_key_value = [
-            "attention.self.query",
-            "attention.self.key",
-            "attention.self.value",
-        ];
         Ok(Self {
-            query_key_value: linear(&query_key_value, [width, width], Identity)?,
-            attention_out: linear(&["attention.output.dense"], [width, width], Identity)?,
-            mlp_in: linear(&["intermediate.dense"], [inner, width], Gelu)?,
-            mlp_out: linear(&["output.dense"], [width, inner], Identity)?,
-            attention_norm: load_norm(loader, &name("attention.output"), config)?,
-            mlp_norm: load_norm(loader, &name("output"), config)?,
+            query_key_value: linear(&variant.query_key_value, [width, width], Identity)?,
+            attention_out: linear(&[variant.attention_out], [width, width], Identity)?,
+            mlp_in: linear(&[variant.mlp_in], [inner, width], Gelu)?,
+            mlp_out: linear(&[variant.mlp_out], [width, inner], Identity)?,
+            attention_norm: load_norm(loader, &name(variant.attention_norm), config)?,
+            mlp_norm: load_norm(loader, &name(variant.mlp_norm), config)?,
         })
     }
 }
@@ -215,13 +262,13 @@ impl<B: Fused> Architecture<B> for Bert<B> {
     }
 
     fn embed(&self, inputs: &EncoderInputs<B::Plain>) -> Matrix<B> {
-        let positions = inputs.positions.clone().expect("the outline asks for them");
-        let embedded = self.subwords.forward(inputs.ids.clone())
+        let positions = inputs.positions.clone().expect("`first_position` is set");
+        let mut embedded = self.subwords.forward(inputs.ids.clone())
             + ops::pick_rows(self.positions.val(), positions);
-        let first_type = self.text_types.val().narrow(0, 0, 1).reshape([-1]);
-        let normed = self
-            .embedding_norm
-            .forward(ops::add_bias(embedded, first_type));
+        if let Some(token_types) = &self.token_types {
+            embedded = ops::add_bias(embedded, token_types.val().narrow(0, 0, 1).reshape([-1]));
+        }
+        let normed = self.embedding_norm.forward(embedded);
         let site = 3 * self.layers.len();
         ops::dropout(normed, inputs.row_seeds.dropout(self.dropout, site))
     }
@@ -235,8 +282,7 @@ impl<B: Fused> Architecture<B> for Bert<B> {
         let (layer, precision) = (&self.layers[number], inputs.precision);
         let dropout = |rate, site| inputs.row_seeds.dropout(rate, 3 * number + site);
         // A norm's result is the next residual, so it stays in f32.
-        let add_and_norm = |projection: &Projection<B>, residual, input, site, norm| {
-            let dropout = dropout(self.dropout, site);
+        let add_and_norm = |projection: &Projection<B>, residual, input, dropout, norm| {
             let [_, normed] =
                 projection.add_and_norm(residual, input, precision, dropout, norm, Precision::F32);
             normed
@@ -249,11 +295,17 @@ impl<B: Fused> Architecture<B> for Bert<B> {
             &layer.attention_out,
             hidden,
             attended,
-            0,
+            dropout(self.attention_out_dropout, 0),
             &layer.attention_norm,
         );
 
         let inner = layer.mlp_in.forward(hidden.clone(), precision);
-        add_and_norm(&layer.mlp_out, hidden, inner, 1, &layer.mlp_norm)
+        add_and_norm(
+            &layer.mlp_out,
+            hidden,
+            inner,
+            dropout(self.dropout, 1),
+            &layer.mlp_norm,
+        )
     }
 }

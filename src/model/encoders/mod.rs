@@ -10,6 +10,7 @@
 
 mod bert;
 mod config;
+mod distilbert;
 mod modernbert;
 
 pub use config::{EncoderConfig, EncoderInfo};
@@ -166,4 +167,5 @@ macro_rules! encoders {
 encoders! {
     "modernbert" => modernbert::ModernBert,
     "bert" | "roberta" | "xlm-roberta" => bert::Bert,
+    "distilbert" => distilbert::DistilBert,
 }

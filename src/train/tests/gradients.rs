@@ -14,7 +14,7 @@ use crate::backend::{Kernels, indices, round_rows, to_host};
 use crate::config::{Precision, TrainPrecision};
 use crate::corpus::Corpus;
 use crate::model::DeviceBatch;
-use crate::testing::{Tiny, corpus, fixture_corpus};
+use crate::testing::{Tiny, corpus, fixture_corpus, is_key_bias};
 use crate::train::optimizer::GroupedOptimizer;
 use crate::train::plan::Plan;
 use crate::train::sparse::rows_of;
@@ -63,10 +63,7 @@ fn first_step<B: Kernels>(tiny: &Tiny, corpus: &Corpus, device: &B::Device) -> O
 
 #[track_caller]
 fn assert_same(found: &Outcome, expected: &Outcome) {
-    for (name, (_, expected)) in expected
-        .iter()
-        .filter(|(name, _)| !name.ends_with("key.bias"))
-    {
+    for (name, (_, expected)) in expected.iter().filter(|(name, _)| !is_key_bias(name)) {
         assert_close(name, &found[name].1, expected, 1e-4 * largest(expected));
     }
 }
@@ -97,9 +94,8 @@ fn every_gradient_matches_pytorch<B: Kernels>(device: &B::Device) {
             );
             for (name, (shape, grad)) in found {
                 let expected = expected.read(&format!("grad.{name}"), &shape).unwrap();
-                // Relative where the gradient is small, so that a missing one cannot pass. A bias on
-                // the keys shifts all of a query's scores alike, so its gradient is only rounding.
-                let scale = if name.ends_with("key.bias") {
+                // Relative where the gradient is small, so that a missing one cannot pass.
+                let scale = if is_key_bias(&name) {
                     1.0
                 } else {
                     largest(&expected).min(1.0)
@@ -118,7 +114,7 @@ fn in_bf16_every_gradient_is_near_pytorchs_in_f32() {
             Default::default(),
         );
         let mut found = first_step::<Flex>(&tiny, &fixture_corpus(), &device);
-        found.retain(|name, _| name != "loss" && !name.ends_with("key.bias"));
+        found.retain(|name, _| name != "loss" && !is_key_bias(name));
         let errors = found.into_iter().map(|(name, (shape, grad))| {
             let expected = tiny.expected().read(&format!("grad.{name}"), &shape);
             relative_error(&grad, &expected.unwrap())

@@ -125,7 +125,7 @@ fn five_steps_match_pytorch(choice: DeviceChoice) {
             .tensors()
         {
             // Its gradient is only rounding, which AdamW scales up to whole steps.
-            if tensor.name.ends_with("key.bias") {
+            if crate::testing::is_key_bias(&tensor.name) {
                 continue;
             }
             let expected = expected
