@@ -15,7 +15,8 @@ use super::{Dropout, indices};
 /// The relation is symmetric, which the portable and the GPU's backward passes rely on.
 #[derive(Clone)]
 pub struct AttentionMask<B: Backend> {
-    pub(super) segments: Arc<[Range<usize>]>,
+    /// Private, because the CPU's kernels are only sound for segments that [`Self::new`] checked.
+    segments: Arc<[Range<usize>]>,
     pub(super) radius: usize,
     pub(super) heads: usize,
     pub(super) dropout: Option<Dropout<B>>,
@@ -25,8 +26,17 @@ pub struct AttentionMask<B: Backend> {
 }
 
 impl<B: Backend> AttentionMask<B> {
-    /// `segments` are not empty and cover the rows in order.
+    /// # Panics
+    /// Unless each segment has a row and starts where the one before ends, and the first starts at 0.
     pub fn new(segments: &[Range<usize>], heads: usize) -> Self {
+        let starts = std::iter::once(0).chain(segments.iter().map(|rows| rows.end));
+        let follows =
+            |(rows, start): (&Range<usize>, usize)| rows.start == start && rows.end > start;
+        assert!(
+            segments.iter().zip(starts).all(follows),
+            "attention's segments must cover the rows in order, and none may be empty"
+        );
+        assert!(heads > 0, "attention needs a head");
         Self {
             segments: segments.into(),
             radius: usize::MAX,
@@ -35,6 +45,14 @@ impl<B: Backend> AttentionMask<B> {
             tiles: Arc::default(),
             segments_by_row: Arc::default(),
         }
+    }
+
+    pub(super) fn segments(&self) -> &[Range<usize>] {
+        &self.segments
+    }
+
+    pub(super) fn rows(&self) -> usize {
+        self.segments.last().map_or(0, |last| last.end)
     }
 
     /// No `radius` means the whole segment.

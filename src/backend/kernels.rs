@@ -148,7 +148,7 @@ pub trait Kernels: Matmul {
         rates: &[f32],
         device: &Self::Device,
     ) -> Matrix<Self> {
-        portable::rope_cos_sin(&mask.segments, rates, device)
+        portable::rope_cos_sin(mask.segments(), rates, device)
     }
 
     /// RoPE on the queries and keys of `qkv`: `[rows, 3 × width]`. A row of `cos_sin` holds that

@@ -4,16 +4,19 @@ use super::buffer::Dense;
 use super::simd::normal;
 
 pub fn gelu(input: &Dense) -> Dense {
-    let ([rows, width], input) = (input.dims(), input.rows());
-    // SAFETY: the loop writes the whole of every row.
-    unsafe { Dense::unwritten(rows, width) }.update_rows(
-        #[inline(always)]
-        |row, output| {
-            for (output, &x) in output.iter_mut().zip(input.row(row)) {
-                *output = x * normal(x).0;
-            }
-        },
-    )
+    let (dims, input) = (input.dims(), input.rows());
+    // SAFETY: an input row is as long as an output row, so the loop writes every value.
+    unsafe {
+        Dense::from_rows(
+            dims,
+            #[inline(always)]
+            |row, output| {
+                for (output, &x) in output.iter_mut().zip(input.row(row)) {
+                    output.write(x * normal(x).0);
+                }
+            },
+        )
+    }
 }
 
 pub fn gelu_backward(input: &Dense, grad: Dense) -> Dense {
@@ -31,16 +34,19 @@ pub fn gelu_backward(input: &Dense, grad: Dense) -> Dense {
 
 pub fn geglu(input: &Dense) -> Dense {
     let ([rows, width], input) = (input.dims(), input.rows());
-    // SAFETY: the loop writes the whole of every row.
-    unsafe { Dense::unwritten(rows, width / 2) }.update_rows(
-        #[inline(always)]
-        |row, output| {
-            let (values, gates) = input.row(row).split_at(output.len());
-            for ((output, &x), &gate) in output.iter_mut().zip(values).zip(gates) {
-                *output = x * normal(x).0 * gate;
-            }
-        },
-    )
+    // SAFETY: each half of an input row is as long as an output row, so the loop writes every value.
+    unsafe {
+        Dense::from_rows(
+            [rows, width / 2],
+            #[inline(always)]
+            |row, output| {
+                let (values, gates) = input.row(row).split_at(output.len());
+                for ((output, &x), &gate) in output.iter_mut().zip(values).zip(gates) {
+                    output.write(x * normal(x).0 * gate);
+                }
+            },
+        )
+    }
 }
 
 /// Writes the gradient over the input, which nothing needs any more.

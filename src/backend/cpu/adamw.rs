@@ -1,9 +1,12 @@
 //! The optimizer's two passes over memory: the gradient's norm, and the update.
 
+use std::mem::MaybeUninit;
+
 use rayon::prelude::*;
 
 use super::buffer::{Dense, ROWS_PER_TASK};
 use super::simd::{sum_of, vectorized};
+use super::view::fill_new;
 use crate::backend::StepSizes;
 
 const VALUES_PER_TASK: usize = 1 << 15;
@@ -40,36 +43,63 @@ pub fn update_table(
     step: StepSizes,
 ) -> Dense {
     let ([height, width], table) = (table.dims(), table.rows());
-    // SAFETY: the loop writes the whole of every row before reading it.
-    let mut updated = unsafe { Dense::unwritten(height, width) };
-    let [first, second] = moments;
-    let [slots, first, second] =
-        [updated.values_mut(), first, second].map(|it| it.par_chunks_mut(ROWS_PER_TASK * width));
-    let tasks = (slots, first, second).into_par_iter().enumerate();
-    tasks.for_each(|(task, (slots, first, second))| {
-        let [slots, first, second] = [slots, first, second].map(|it| it.chunks_exact_mut(width));
-        let each_row = (task * ROWS_PER_TASK..).zip(slots.zip(first.zip(second)));
-        vectorized(
-            #[inline(always)]
-            || {
-                for (row, (slots, (first, second))) in each_row {
-                    match rows.binary_search(&row) {
-                        Ok(at) => slots.copy_from_slice(grad.rows().row(at)),
-                        // Most subwords have never been seen. They only decay.
-                        Err(_) if is_zero(first) && is_zero(second) => {
-                            for (slot, weight) in slots.iter_mut().zip(table.row(row)) {
-                                *slot = weight * step.shrink;
-                            }
-                            continue;
-                        }
-                        Err(_) => slots.fill(0.0),
+    assert!(moments.iter().all(|it| it.len() == height * width));
+    let fill = |slots: &mut [MaybeUninit<f32>]| {
+        let [first, second] = moments.map(|it| it.par_chunks_mut(ROWS_PER_TASK * width));
+        let slots = slots.par_chunks_mut(ROWS_PER_TASK * width);
+        let tasks = (slots, first, second).into_par_iter().enumerate();
+        tasks.for_each(|(task, (slots, first, second))| {
+            let [first, second] = [first, second].map(|it| it.chunks_exact_mut(width));
+            let each_row = slots.chunks_exact_mut(width).zip(first.zip(second));
+            vectorized(
+                #[inline(always)]
+                || {
+                    for (row, (slots, (first, second))) in (task * ROWS_PER_TASK..).zip(each_row) {
+                        let grad = rows.binary_search(&row).ok().map(|at| grad.rows().row(at));
+                        update_row(
+                            table.row(row),
+                            grad,
+                            slots,
+                            [first, second],
+                            grad_scale,
+                            step,
+                        );
                     }
-                    update_chunk(table.row(row), slots, first, second, grad_scale, step);
-                }
-            },
-        )
-    });
-    updated
+                },
+            )
+        });
+    };
+    // SAFETY: the moments are as long as the table, so `update_row` gets every row, and writes it.
+    Dense::new(unsafe { fill_new(height * width, fill) }, [height, width])
+}
+
+/// Writes the new weights to all of `slots`. No `grad` means a gradient of zero.
+#[inline(always)]
+fn update_row(
+    weights: &[f32],
+    grad: Option<&[f32]>,
+    slots: &mut [MaybeUninit<f32>],
+    [first, second]: [&mut [f32]; 2],
+    grad_scale: f32,
+    step: StepSizes,
+) {
+    assert_eq!(weights.len(), slots.len());
+    let slots = match grad {
+        Some(grad) => slots.write_copy_of_slice(grad),
+        // Most subwords have never been in a batch, so weight decay is all that changes them.
+        None if is_zero(first) && is_zero(second) => {
+            for (slot, weight) in slots.iter_mut().zip(weights) {
+                slot.write(weight * step.shrink);
+            }
+            return;
+        }
+        None => {
+            slots.fill(MaybeUninit::new(0.0));
+            // SAFETY: every slot has just been written.
+            unsafe { slots.assume_init_mut() }
+        }
+    };
+    update_chunk(weights, slots, first, second, grad_scale, step);
 }
 
 #[inline(always)]

@@ -13,7 +13,7 @@ use super::buffer::Dense;
 use super::gemm::{Float, PANEL, Panels};
 use super::simd::{LANES, exp, larger, largest, sum_of, sum_pairs, vectorized};
 use super::transpose::transpose;
-use super::view::{Block, Rows, Scratch, Target};
+use super::view::{Block, Rows, Scratch, Target, fill_new};
 use crate::backend::attention_mask::visible;
 use crate::backend::weight_dropout::WeightDropout;
 use crate::backend::{AttentionMask, IMPOSSIBLE};
@@ -41,7 +41,7 @@ struct Head {
 impl Head {
     fn all(qkv: &Dense, mask: &AttentionMask<Flex>, float: Float) -> Vec<Self> {
         let dropout = mask.weight_dropout();
-        let heads = mask.segments.iter().flat_map(|segment| {
+        let heads = mask.segments().iter().flat_map(|segment| {
             (0..mask.heads).map(|number| Self {
                 first_row: segment.start,
                 rows: segment.len(),
@@ -351,10 +351,10 @@ fn for_each_head(
     float: Float,
     body: impl Fn(&Head, &mut Scratch) + Sync,
 ) {
-    assert_eq!(
-        mask.segments.last().map(|last| last.end),
-        Some(qkv.dims()[0])
-    );
+    // A mask's segments leave no gaps from row 0, so with this the heads cover all of `qkv` once.
+    let [rows, columns] = qkv.dims();
+    assert_eq!(mask.rows(), rows);
+    assert!(columns.is_multiple_of(3 * mask.heads));
     let heads = Head::all(qkv, mask, float);
     heads.par_iter().with_max_len(1).for_each(|head| {
         Scratch::with(|scratch| {
@@ -369,18 +369,21 @@ fn for_each_head(
 /// Returns the output and the log-sums.
 pub fn forward(qkv: &Dense, mask: &AttentionMask<Flex>, float: Float) -> [Dense; 2] {
     let [rows, columns] = qkv.dims();
-    // SAFETY: the heads cover both matrices, and each writes its whole block.
-    let mut results =
-        [columns / 3, mask.heads].map(|width| unsafe { Dense::unwritten(rows, width) });
-    let targets = results.each_mut().map(Dense::target);
-    for_each_head(
-        qkv,
-        mask,
-        float,
-        #[inline(always)]
-        |head, scratch| head.forward(qkv, targets, scratch),
-    );
-    results
+    let width = columns / 3;
+    let mut log_sums = Dense::new(vec![0.0; rows * mask.heads], [rows, mask.heads]);
+    let fill = |slots: &mut _| {
+        let targets = [Target::uninit(slots, width), log_sums.target()];
+        for_each_head(
+            qkv,
+            mask,
+            float,
+            #[inline(always)]
+            |head, scratch| head.forward(qkv, targets, scratch),
+        )
+    };
+    // SAFETY: the heads cover the matrix, and each writes its whole block.
+    let output = unsafe { fill_new(rows * width, fill) };
+    [Dense::new(output, [rows, width]), log_sums]
 }
 
 /// `saved` is what [`forward`] returned.
@@ -392,15 +395,16 @@ pub fn backward(
     grad: &Dense,
 ) -> Dense {
     let [rows, columns] = qkv.dims();
+    let fill = |slots: &mut _| {
+        let target = Target::uninit(slots, columns);
+        for_each_head(
+            qkv,
+            mask,
+            float,
+            #[inline(always)]
+            |head, scratch| head.backward(qkv, saved, grad, target, scratch),
+        )
+    };
     // SAFETY: the heads cover the matrix, and each writes its three whole blocks.
-    let mut result = unsafe { Dense::unwritten(rows, columns) };
-    let target = result.target();
-    for_each_head(
-        qkv,
-        mask,
-        float,
-        #[inline(always)]
-        |head, scratch| head.backward(qkv, saved, grad, target, scratch),
-    );
-    result
+    Dense::new(unsafe { fill_new(rows * columns, fill) }, [rows, columns])
 }

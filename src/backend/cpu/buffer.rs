@@ -1,12 +1,14 @@
 //! Flex tensors as slices.
 
+use std::mem::MaybeUninit;
+
 use burn::backend::Flex;
 use burn::backend::flex::FlexTensor;
 use burn::tensor::{Tensor, TensorData, TensorPrimitive};
 use rayon::prelude::*;
 
 use super::simd::vectorized;
-use super::view::{Block, Rows, Target};
+use super::view::{Block, Rows, Target, fill_new};
 
 /// Rows to a task: enough to outweigh handing it to a thread.
 pub const ROWS_PER_TASK: usize = 16;
@@ -31,18 +33,18 @@ impl Dense {
         Self(FlexTensor::from_data(TensorData::new(values, shape)))
     }
 
-    /// A matrix that is not cleared, since clearing every output would cost a pass over memory on
-    /// one thread. Debug builds fill it with NaN, so that tests see any value left unwritten.
+    /// A new matrix, whose rows `body(row number, row)` writes on all threads. Mark it
+    /// `#[inline(always)]`.
     ///
     /// # Safety
-    /// The caller writes every value before any is read.
-    pub unsafe fn unwritten(rows: usize, columns: usize) -> Self {
-        let mut values = Vec::with_capacity(rows * columns);
-        if cfg!(debug_assertions) {
-            values.resize(rows * columns, f32::NAN);
-        }
-        // SAFETY: the capacity is there, and the caller initialises it.
-        unsafe { values.set_len(rows * columns) };
+    /// `body` initialises the whole of the row that it is given.
+    pub unsafe fn from_rows(
+        [rows, columns]: [usize; 2],
+        body: impl Fn(usize, &mut [MaybeUninit<f32>]) + Sync,
+    ) -> Self {
+        // SAFETY: every row is given to `body`, which initialises it.
+        let values =
+            unsafe { fill_new(rows * columns, |slots| for_each_row(slots, columns, body)) };
         Self::new(values, [rows, columns])
     }
 
@@ -77,17 +79,21 @@ impl Dense {
     /// Runs `body(row number, row)` on every row, on all threads. Mark it `#[inline(always)]`.
     pub fn update_rows(mut self, body: impl Fn(usize, &mut [f32]) + Sync) -> Self {
         let [_, columns] = self.dims();
-        let tasks = self.values_mut().par_chunks_mut(ROWS_PER_TASK * columns);
-        tasks.enumerate().for_each(|(task, rows)| {
-            vectorized(
-                #[inline(always)]
-                || {
-                    for (offset, row) in rows.chunks_exact_mut(columns).enumerate() {
-                        body(task * ROWS_PER_TASK + offset, row);
-                    }
-                },
-            )
-        });
+        for_each_row(self.values_mut(), columns, body);
         self
     }
+}
+
+fn for_each_row<T: Send>(values: &mut [T], columns: usize, body: impl Fn(usize, &mut [T]) + Sync) {
+    let tasks = values.par_chunks_mut(ROWS_PER_TASK * columns);
+    tasks.enumerate().for_each(|(task, rows)| {
+        vectorized(
+            #[inline(always)]
+            || {
+                for (offset, row) in rows.chunks_exact_mut(columns).enumerate() {
+                    body(task * ROWS_PER_TASK + offset, row);
+                }
+            },
+        )
+    });
 }

@@ -16,17 +16,20 @@ fn statistics(row: &[f32], epsilon: f32) -> (f32, f32) {
 pub fn forward(input: &Dense, gain: &Dense, epsilon: f32) -> Dense {
     let ([rows, width], input, gain) = (input.dims(), input.rows(), gain.rows().row(0));
     assert_eq!(gain.len(), width);
-    // SAFETY: the loop writes the whole of every row.
-    unsafe { Dense::unwritten(rows, width) }.update_rows(
-        #[inline(always)]
-        |row, output| {
-            let input = input.row(row);
-            let (mean, scale) = statistics(input, epsilon);
-            for ((output, x), gain) in output.iter_mut().zip(input).zip(gain) {
-                *output = (x - mean) * scale * gain;
-            }
-        },
-    )
+    // SAFETY: an input row and the gain are as long as an output row, so the loop writes every value.
+    unsafe {
+        Dense::from_rows(
+            [rows, width],
+            #[inline(always)]
+            |row, output| {
+                let input = input.row(row);
+                let (mean, scale) = statistics(input, epsilon);
+                for ((output, x), gain) in output.iter_mut().zip(input).zip(gain) {
+                    output.write((x - mean) * scale * gain);
+                }
+            },
+        )
+    }
 }
 
 pub fn backward(input: &Dense, gain: &Dense, epsilon: f32, mut grad: Dense) -> [Dense; 2] {

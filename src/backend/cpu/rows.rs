@@ -1,4 +1,6 @@
-//! Rotating, scattering and adding whole rows.
+//! Kernels on whole rows: RoPE, the gradient of an embedding, and sums in a fixed order.
+
+use std::mem::MaybeUninit;
 
 use super::buffer::Dense;
 
@@ -18,9 +20,15 @@ pub fn apply_rope(qkv: Dense, cos_sin: &Dense, direction: f32) -> Dense {
 }
 
 #[inline(always)]
-fn rotate_head(lows: &mut [f32], highs: &mut [f32], cosines: &[f32], sines: &[f32], turn: f32) {
+fn rotate_head(
+    lows: &mut [f32],
+    highs: &mut [f32],
+    cosines: &[f32],
+    sines: &[f32],
+    direction: f32,
+) {
     for (((low, high), cos), sin) in lows.iter_mut().zip(highs).zip(cosines).zip(sines) {
-        let sin = sin * turn;
+        let sin = sin * direction;
         (*low, *high) = (*low * cos - *high * sin, *high * cos + *low * sin);
     }
 }
@@ -28,7 +36,8 @@ fn rotate_head(lows: &mut [f32], highs: &mut [f32], cosines: &[f32], sines: &[f3
 pub fn scatter(grad: &Dense, picked: impl Iterator<Item = usize>, rows: usize) -> Dense {
     let [_, width] = grad.dims();
     // SAFETY: every row is filled.
-    let mut table = unsafe { Dense::unwritten(rows, width) }.update_rows(|_, row| row.fill(0.0));
+    let mut table =
+        unsafe { Dense::from_rows([rows, width], |_, row| row.fill(MaybeUninit::new(0.0))) };
     let values = table.values_mut();
     for (row, grad) in picked.zip(grad.values().chunks_exact(width)) {
         add_to(&mut values[row * width..][..width], grad);

@@ -1,6 +1,7 @@
 //! Views of matrices in plain memory, output that several threads write at once, and working space.
 
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 
 use bytemuck::Pod;
 
@@ -92,6 +93,23 @@ impl<'a, T: Pod> Block<'a, T> {
     }
 }
 
+/// Allocates `len` values without zeroing them, which would cost a pass over memory on one thread,
+/// and has `fill` write them. Debug builds start them as NaN, so that tests see any that it misses.
+///
+/// # Safety
+/// Unless it panics, `fill` initialises every slot.
+pub unsafe fn fill_new(len: usize, fill: impl FnOnce(&mut [MaybeUninit<f32>])) -> Vec<f32> {
+    let mut values = Vec::with_capacity(len);
+    let slots = &mut values.spare_capacity_mut()[..len];
+    if cfg!(debug_assertions) {
+        slots.fill(MaybeUninit::new(f32::NAN));
+    }
+    fill(slots);
+    // SAFETY: the capacity is there, and `fill` has initialised it.
+    unsafe { values.set_len(len) };
+    values
+}
+
 /// A matrix whose blocks are written by different threads. Blocks of columns interleave in
 /// memory, so they cannot be handed out as slices.
 #[derive(Clone, Copy)]
@@ -115,26 +133,14 @@ impl<'a> Target<'a> {
         }
     }
 
-    /// A new matrix that is not cleared first, since that would cost a pass over memory on one
-    /// thread. Debug builds fill it with NaN, so that tests see any value left unwritten.
-    ///
-    /// # Safety
-    /// `fill` writes every value, and reads none before it has.
-    pub unsafe fn fill_new(rows: usize, columns: usize, fill: impl FnOnce(Target)) -> Vec<f32> {
-        let len = rows * columns;
-        let mut values = Vec::with_capacity(len);
-        if cfg!(debug_assertions) {
-            values.resize(len, f32::NAN);
-        }
-        fill(Target {
-            start: values.as_mut_ptr(),
-            stride: columns,
-            len,
+    /// Memory from [`fill_new`]. A value must be written before anything is added to it.
+    pub fn uninit(slots: &'a mut [MaybeUninit<f32>], stride: usize) -> Self {
+        Self {
+            start: slots.as_mut_ptr().cast(),
+            stride,
+            len: slots.len(),
             borrow: PhantomData,
-        });
-        // SAFETY: the capacity is there, and `fill` has initialised it.
-        unsafe { values.set_len(len) };
-        values
+        }
     }
 
     /// The same matrix, seen from another corner.

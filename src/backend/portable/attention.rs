@@ -31,7 +31,7 @@ pub struct Tiles<B: Backend> {
 
 impl<B: Backend> Tiles<B> {
     fn plan(mask: &AttentionMask<B>, device: &B::Device) -> Vec<Self> {
-        let rows = mask.segments.iter().flat_map(|segment| {
+        let rows = mask.segments().iter().flat_map(|segment| {
             let rows = segment.clone();
             rows.map(move |row| visible(row, segment, mask.radius))
         });

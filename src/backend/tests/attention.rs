@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use burn::backend::Autodiff;
+use burn::backend::{Autodiff, Flex};
 use burn::tensor::Tensor;
 use burn::tensor::activation::softmax;
 use rand::RngExt;
@@ -144,4 +144,29 @@ fn bf16_is_near_f32_on_cuda() {
     if device.has_bf16_cores() {
         device.run(Bf16IsNearF32).unwrap();
     }
+}
+
+/// The CPU's kernel would leave the rows of a gap uninitialised, and race on those of an overlap.
+#[test]
+fn segments_that_do_not_cover_the_rows_once_are_refused() {
+    let is_refused = |segments: [Range<usize>; 2]| {
+        std::panic::catch_unwind(|| drop(AttentionMask::<Flex>::new(&segments, 1))).is_err()
+    };
+    assert!(!is_refused([0..2, 2..5]));
+    for segments in [
+        [1..2, 2..5],
+        [0..2, 3..5],
+        [0..3, 2..5],
+        [0..0, 0..5],
+        [2..5, 0..2],
+    ] {
+        assert!(is_refused(segments.clone()), "{segments:?}");
+    }
+}
+
+#[test]
+#[should_panic(expected = "is_multiple_of")]
+fn columns_that_do_not_divide_into_heads_are_refused() {
+    let qkv = Matrix::<Flex>::zeros([4, 15], &Default::default());
+    Flex::attend(qkv, &AttentionMask::new(&segments([4]), 2), F32);
 }

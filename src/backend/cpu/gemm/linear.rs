@@ -9,11 +9,12 @@ use rayon::prelude::*;
 
 use super::int8::{self, Channels, Trailer};
 use super::kernel::Kernel;
+use super::left::LeftChunks;
 use super::pack::{Float, PANEL, Panels, Words};
 use super::product::{Product, Upcoming};
 use super::tasks::{STRIP, STRIP_PANELS, Task, for_each_task};
 use crate::backend::cpu::simd::{normal, vectorized};
-use crate::backend::cpu::view::{Block, Rows, Scratch, Target};
+use crate::backend::cpu::view::{Block, Scratch, Target, fill_new};
 use crate::config::Precision;
 
 /// About how many words of the left factor a task takes. They stay in the second cache, beside
@@ -126,9 +127,9 @@ impl PackedLinear {
     /// From `[rows, depth]` to `[rows, width]`.
     pub fn forward(&self, input: &[f32]) -> Vec<f32> {
         let input = Block::of(input, self.depth);
-        let fill = |output: Target| self.run(input, output, false);
+        let fill = |slots: &mut _| self.run(input, Target::uninit(slots, self.width), false);
         // SAFETY: the tasks cover the matrix, and each overwrites its block.
-        unsafe { Target::fill_new(input.height, self.width, fill) }
+        unsafe { fill_new(input.height * self.width, fill) }
     }
 
     /// Adds [`Self::forward`] to `residual`.
@@ -141,28 +142,30 @@ impl PackedLinear {
     /// With `add`, `output` is initialised.
     fn run(&self, input: Block, output: Target, add: bool) {
         let chunk_rows = self.kernel.rows;
-        let pack = |chunk: usize| {
-            let rows = input.part(chunk * chunk_rows, chunk_rows);
-            match &self.format {
-                Format::Float(Float::F32) => Words::zeros(0),
-                Format::Float(float) => {
-                    let mut words = Words::zeros(rows.height * self.steps);
-                    float.pack_left(rows, &mut words);
-                    words
-                }
-                Format::Int8(channels) => channels.pack_left(rows),
+        let count = input.height.div_ceil(chunk_rows);
+        let rows_of = |chunk: usize| input.part(chunk * chunk_rows, chunk_rows);
+        let chunks = match &self.format {
+            Format::Float(Float::F32) => LeftChunks::in_place(input, chunk_rows),
+            Format::Float(float) => LeftChunks::packed(count, self.steps, |chunk| {
+                let rows = rows_of(chunk);
+                let mut words = Words::zeros(rows.height * self.steps);
+                float.pack_left(rows, &mut words);
+                words
+            }),
+            Format::Int8(channels) => {
+                let stride = int8::row_words(self.steps);
+                LeftChunks::packed(count, stride, |chunk| channels.pack_left(rows_of(chunk)))
             }
         };
-        let chunks = (0..input.height.div_ceil(chunk_rows)).into_par_iter();
         let job = Job {
             layer: self,
             input,
-            chunks: chunks.map(pack).collect(),
+            chunks,
             output,
             add,
         };
         let task_rows = (TASK_WORDS / self.steps).max(LEAST_TASK_ROWS);
-        let grid = [job.chunks.len(), self.strips.len()];
+        let grid = [count, self.strips.len()];
         for_each_task(grid, task_rows / chunk_rows, |task, scratch| {
             job.run(task, scratch)
         });
@@ -179,25 +182,12 @@ impl fmt::Debug for PackedLinear {
 struct Job<'a> {
     layer: &'a PackedLinear,
     input: Block<'a>,
-    /// The input, packed. They are empty in f32, which is read as it lies.
-    chunks: Vec<Words>,
+    chunks: LeftChunks<'a>,
     output: Target<'a>,
     add: bool,
 }
 
 impl Job<'_> {
-    fn left_chunk(&self, chunk: usize) -> Rows<'_, u32> {
-        let (layer, values) = (self.layer, &*self.chunks[chunk]);
-        let stride = match layer.format {
-            Format::Float(Float::F32) => {
-                return self.input.rows.at(chunk * layer.kernel.rows, 0).cast();
-            }
-            Format::Float(Float::Bf16) => layer.steps,
-            Format::Int8(_) => int8::row_words(layer.steps),
-        };
-        Rows { values, stride }
-    }
-
     fn run(&self, task: Task, scratch: &mut Scratch) {
         let (layer, steps) = (self.layer, self.layer.steps);
         let (strip, chunk_rows) = (&layer.strips[task.strip], layer.kernel.rows);
@@ -219,7 +209,7 @@ impl Job<'_> {
             _ => width.div_ceil(PANEL),
         };
         for chunk in task.chunks {
-            let (left, first_row) = (self.left_chunk(chunk), chunk * chunk_rows);
+            let (left, first_row) = (self.chunks.chunk(chunk), chunk * chunk_rows);
             let rows = chunk_rows.min(end - first_row);
             let output = self.output.at(first_row, column);
             output.prefetch(rows, width);

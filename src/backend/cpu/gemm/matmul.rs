@@ -4,12 +4,11 @@
 //! factor past it, while fetching the strip after it. With a few hundred rows the weights come from
 //! main memory for little arithmetic, and that overlap is what a general library lacks.
 
-use rayon::prelude::*;
-
+use super::left::LeftChunks;
 use super::pack::{Float, PANEL, Words};
 use super::product::{Product, Upcoming};
 use super::tasks::{STRIP, Task, for_each_task};
-use crate::backend::cpu::view::{Block, Rows, Scratch, Target};
+use crate::backend::cpu::view::{Block, Scratch, Target, fill_new};
 
 /// A multiple of every kernel's rows.
 const CHUNK_ROWS: usize = 96;
@@ -45,60 +44,49 @@ impl<'a> Factor<'a> {
 pub fn matmul(left: Factor, right: Factor, float: Float) -> Vec<f32> {
     let ([rows, depth], [right_depth, columns]) = (left.dims(), right.dims());
     assert_eq!(depth, right_depth);
-    let chunks = (0..rows.div_ceil(CHUNK_ROWS)).into_par_iter();
-    let chunks = chunks.map(|chunk| {
-        let source = left.part([chunk * CHUNK_ROWS, 0], [CHUNK_ROWS, depth]);
-        let mut words = Words::zeros(match (float, left.transposed) {
-            (Float::F32, false) => 0,
-            _ => CHUNK_ROWS.min(rows) * float.steps(depth),
-        });
-        match left.transposed {
-            true => float.pack_left_transposed(source, &mut words),
-            false => float.as_left(source, &mut words),
-        };
-        words
-    });
-    let chunks: Vec<Words> = chunks.collect();
+    let chunk_count = rows.div_ceil(CHUNK_ROWS);
+    let chunks = match (float, left.transposed) {
+        (Float::F32, false) => LeftChunks::in_place(left.stored, CHUNK_ROWS),
+        _ => LeftChunks::packed(chunk_count, float.steps(depth), |chunk| {
+            let source = left.part([chunk * CHUNK_ROWS, 0], [CHUNK_ROWS, depth]);
+            let mut words = Words::zeros(CHUNK_ROWS.min(rows) * float.steps(depth));
+            match left.transposed {
+                true => float.pack_left_transposed(source, &mut words),
+                false => float.pack_left(source, &mut words),
+            };
+            words
+        }),
+    };
+    let stride = columns.next_multiple_of(PANEL);
     let parts = float.steps(depth).div_ceil(MOST_STEPS);
-    let fill = |output: Target| {
+    let fill = |slots: &mut _| {
         let job = Job {
             float,
             left,
-            chunks: &chunks,
+            chunks,
             right,
             part_depth: depth.div_ceil(parts).next_multiple_of(2 * PANEL),
-            output,
+            output: Target::uninit(slots, stride),
         };
-        let grid = [chunks.len(), columns.div_ceil(STRIP)];
+        let grid = [chunk_count, columns.div_ceil(STRIP)];
         for_each_task(grid, TASK_ROWS / CHUNK_ROWS, |task, scratch| {
             job.run(task, scratch)
         });
     };
     // SAFETY: the tasks cover the matrix, and each one's first part overwrites its block.
-    unsafe { Target::fill_new(rows, columns.next_multiple_of(PANEL), fill) }
+    unsafe { fill_new(rows * stride, fill) }
 }
 
 struct Job<'a> {
     float: Float,
     left: Factor<'a>,
-    /// The left factor, packed. They are empty where it is read as it lies.
-    chunks: &'a [Words],
+    chunks: LeftChunks<'a>,
     right: Factor<'a>,
     part_depth: usize,
     output: Target<'a>,
 }
 
 impl Job<'_> {
-    fn left_chunk(&self, chunk: usize) -> Rows<'_, u32> {
-        match &*self.chunks[chunk] {
-            [] => self.left.stored.rows.at(chunk * CHUNK_ROWS, 0).cast(),
-            values => Rows {
-                values,
-                stride: self.float.steps(self.left.dims()[1]),
-            },
-        }
-    }
-
     fn source(&self, strip: usize, start: usize) -> Block<'_> {
         self.right
             .part([start, strip * STRIP], [self.part_depth, STRIP])
@@ -128,7 +116,7 @@ impl Job<'_> {
                 Upcoming::new(next, [task_rows.len(), steps, panels])
             });
             for row in task_rows.clone().step_by(kernel.rows) {
-                let left = self.left_chunk(row / CHUNK_ROWS);
+                let left = self.chunks.chunk(row / CHUNK_ROWS);
                 let product = Product {
                     left: left.at(row % CHUNK_ROWS, float.steps(start)),
                     right,

@@ -17,6 +17,7 @@
 mod amx;
 mod int8;
 mod kernel;
+mod left;
 mod linear;
 mod matmul;
 #[cfg(target_arch = "aarch64")]
