@@ -39,6 +39,7 @@ mod monitor;
 mod report;
 mod score;
 mod seed;
+mod sync;
 mod tagger;
 #[cfg(test)]
 mod testing;

@@ -1,7 +1,7 @@
 //! Entering an operation with a hand-written backward pass into Burn's autodiff graph.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use burn::backend::Autodiff;
 use burn::backend::autodiff::checkpoint::base::Checkpointer;
@@ -13,6 +13,7 @@ use burn::tensor::ops::FloatTensor;
 use burn::tensor::{Tensor, TensorPrimitive};
 
 use super::{Kernels, Matrix};
+use crate::sync::lock;
 
 /// Hold this from a graph's first operation until its backward pass has ended.
 ///
@@ -149,10 +150,6 @@ fn record<B: Backend, const N: usize>(
     let (output, backward) = forward(inputs.map(|input| wrap(input.primitive)));
     let step = BackwardStep(backward).prepare::<NoCheckpointing>(nodes);
     wrap(step.compute_bound().stateless(unwrap(output)))
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn wrap<B: Backend>(primitive: FloatTensor<B>) -> Matrix<B> {

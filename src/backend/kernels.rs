@@ -50,6 +50,12 @@ pub trait Kernels: Matmul {
     /// be packed for the CPU's kernels.
     const PACKS_WEIGHTS: bool = false;
 
+    /// Whether reading a tensor back can succeed after a kernel has failed to launch, so that only
+    /// a separate wait for the device reports the failure.
+    fn read_hides_failures() -> bool {
+        false
+    }
+
     /// How many subwords to tag at once. On a CPU, more would only push the hidden states out of
     /// the cache.
     fn batch_subwords(_device: &Self::Device) -> usize {

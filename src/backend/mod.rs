@@ -62,7 +62,9 @@ pub fn to_host<B: Fused, const D: usize>(tensor: Tensor<B, D>) -> Vec<f32> {
         true => device::failure::check(|| tensor.try_into_data()),
         false => tensor.into_data(),
     };
-    settle::<B::Plain>(&device);
+    if B::Plain::read_hides_failures() {
+        settle::<B::Plain>(&device);
+    }
     let data = data.convert::<f32>();
     data.into_vec().expect("the data was just converted to f32")
 }

@@ -11,6 +11,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::output::{harmless, say};
 use crate::monitor::{Event, Monitor, StepProgress};
+use crate::sync::lock;
 
 const LOG_INTERVAL: Duration = Duration::from_secs(20);
 
@@ -20,13 +21,11 @@ pub struct Label(Arc<Mutex<String>>);
 
 impl Label {
     pub fn set(&self, text: String) {
-        if let Ok(mut label) = self.0.lock() {
-            *label = text;
-        }
+        *lock(&self.0) = text;
     }
 
     fn before(&self, text: &str) -> String {
-        self.0.lock().map(|label| label.clone()).unwrap_or_default() + text
+        lock(&self.0).clone() + text
     }
 }
 
@@ -40,11 +39,7 @@ pub fn monitor(label: Label) -> Monitor {
         catches_signals: false,
         warned: HashSet::new(),
     });
-    Monitor::new(stop, move |event| {
-        if let Ok(mut display) = display.lock() {
-            display.show(event);
-        }
-    })
+    Monitor::new(stop, move |event| lock(&display).show(event))
 }
 
 struct Display {

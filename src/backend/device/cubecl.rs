@@ -1,7 +1,7 @@
 //! Setting CubeCL up for a device.
 
 use std::fs;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use cubecl::config::cache::CacheConfig;
 use cubecl::config::{CubeClRuntimeConfig, RuntimeConfig};
@@ -9,6 +9,7 @@ use cubecl::config::{CubeClRuntimeConfig, RuntimeConfig};
 use super::{cache, failed, failure};
 use crate::error::Result;
 use crate::files;
+use crate::sync::lock;
 
 /// Room for every kernel of a run, several times over.
 const LEAST_FREE_BYTES: u64 = 512 << 20;
@@ -19,7 +20,7 @@ const LEAST_FREE_BYTES: u64 = 512 << 20;
 /// need different ones. So `target` names the GPU's architecture and the compiler.
 pub fn start_device<T>(name: &str, target: &str, start: impl FnOnce() -> T) -> Result<T> {
     static STARTING: Mutex<()> = Mutex::new(());
-    let _alone = STARTING.lock().unwrap_or_else(PoisonError::into_inner);
+    let _alone = lock(&STARTING);
     let set_up = || {
         let mut settings = Arc::unwrap_or_clone(CubeClRuntimeConfig::get());
         // Otherwise each of our threads would get a stream, and a pool of memory, of its own.

@@ -57,7 +57,7 @@ pub fn find(number: usize) -> Result<Found> {
     let context = CudaContext::new(number).map_err(driver_failed)?;
     let name = context.name().map_err(driver_failed)?;
     let (major, minor) = context.compute_capability().map_err(driver_failed)?;
-    let [driver, compiler] = versions().map(|(major, minor)| format!("{major}.{minor}"));
+    let [driver, compiler] = versions();
     let device = CudaDevice::new(number);
     let target = format!("sm_{major}{minor}-nvrtc-{compiler}");
     start_device(&name, &target, || Cuda::name(&device))?;
@@ -74,22 +74,23 @@ pub fn find(number: usize) -> Result<Found> {
     })
 }
 
-/// The newest CUDA that the driver knows, and NVRTC's own version.
-fn versions() -> [(i32, i32); 2] {
+/// The newest CUDA version that the driver supports, and NVRTC's version, each as `MAJOR.MINOR`.
+fn versions() -> [String; 2] {
     let (mut driver, mut major, mut minor) = (0, 0, 0);
     // SAFETY: both libraries are present, and each call only writes the numbers that it is given.
     unsafe {
         driver::sys::cuDriverGetVersion(&mut driver);
         nvrtc::sys::nvrtcVersion(&mut major, &mut minor);
     }
-    [(driver / 1000, driver % 1000 / 10), (major, minor)]
+    let versions = [(driver / 1000, driver % 1000 / 10), (major, minor)];
+    versions.map(|(major, minor)| format!("{major}.{minor}"))
 }
 
 /// Says why the trial kernel failed, where the cause is one of the usual ones.
 pub fn explain(error: Error) -> Error {
     let cause = error.to_string();
     if cause.contains("UNSUPPORTED_PTX_VERSION") {
-        let [driver, compiler] = versions().map(|(major, minor)| format!("{major}.{minor}"));
+        let [driver, compiler] = versions();
         let message = format!(
             "no usable CUDA GPU: NVRTC {compiler} is newer than the driver, which is for CUDA {driver}"
         );

@@ -9,8 +9,10 @@ use std::any::Any;
 use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
+
+use crate::sync::lock;
 
 /// The first failure since the GPUs were last idle. Those after it are mostly its consequences.
 static CAUSE: Mutex<Option<String>> = Mutex::new(None);
@@ -22,10 +24,6 @@ static IDLE: Condvar = Condvar::new();
 /// held from such a wait until its error is recorded.
 static WAITING: Mutex<()> = Mutex::new(());
 static IS_HOOKED: AtomicBool = AtomicBool::new(false);
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Owned by our hook, so that we learn if the program replaces that with its own.
 struct HookToken;

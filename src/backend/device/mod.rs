@@ -242,14 +242,18 @@ impl Job for Settle {
     }
 }
 
-/// Compiles and launches one product, so that a toolkit that does not work is found at once.
+/// Compiles and launches one matmul, so that a broken toolkit is found when the GPU is opened.
 struct TrialKernel;
+
+/// The side of the trial's square matrices. A much smaller matmul would take the plain kernel, which
+/// does not include the toolkit's tensor-core headers.
+pub const TRIAL_SIDE: usize = 256;
 
 impl Job for TrialKernel {
     type Output = ();
 
     fn run<B: Kernels>(self, device: &B::Device) -> Result<()> {
-        let ones = super::matrix::<B>(vec![1.0; 32 * 32], 32, device);
+        let ones = super::matrix::<B>(vec![1.0; TRIAL_SIDE * TRIAL_SIDE], TRIAL_SIDE, device);
         to_host(B::matmul(ones.clone(), ones));
         Ok(())
     }

@@ -15,7 +15,10 @@ impl Device {
     }
 
     fn is_cuda(&self) -> bool {
-        self.found.name.starts_with("cuda")
+        cfg_select! {
+            feature = "cuda" => matches!(self.found.handle, Handle::Cuda(_)),
+            _ => false,
+        }
     }
 
     /// Whether it is a GPU with tensor cores for bf16. Its f32 products then round to TF32.

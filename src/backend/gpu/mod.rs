@@ -94,6 +94,13 @@ impl<R: CubeRuntime, Bool: BoolElement> Matmul for Gpu<R, Bool> {
 impl<R: CubeRuntime, Bool: BoolElement> Kernels for Gpu<R, Bool> {
     const IS_GPU: bool = true;
 
+    /// CubeCL's CUDA server returns pending errors from a read, and its wgpu server does not.
+    #[cfg(feature = "wgpu")]
+    fn read_hides_failures() -> bool {
+        use std::any::TypeId;
+        TypeId::of::<R>() == TypeId::of::<cubecl::wgpu::WgpuRuntime>()
+    }
+
     /// A subword's widest activation takes at most 16 KB, and CubeCL's largest buffer is a quarter
     /// of a CUDA GPU's memory.
     fn batch_subwords(device: &R::Device) -> usize {

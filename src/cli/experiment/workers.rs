@@ -6,8 +6,8 @@
 use std::io::{self, BufRead, BufReader};
 use std::num::NonZeroUsize;
 use std::process::{Command, Stdio};
+use std::sync::Mutex;
 use std::sync::atomic::Ordering;
-use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
@@ -16,6 +16,7 @@ use crate::cli::output;
 use crate::error::{Error, ErrorKind, Result};
 use crate::experiment::{Outcome, Trial};
 use crate::monitor::{Event, Monitor};
+use crate::sync::lock;
 
 pub struct Workers<'a> {
     /// One for each run at a time.
@@ -44,7 +45,7 @@ impl Workers<'_> {
         let queue = Mutex::new(trials.iter().zip(1..));
         let next = || {
             self.monitor.check_stop().ok()?;
-            queue.lock().unwrap_or_else(PoisonError::into_inner).next()
+            lock(&queue).next()
         };
         let work = |device: DeviceChoice| {
             let runs = std::iter::from_fn(next).filter_map(|(Trial { name, .. }, number)| {

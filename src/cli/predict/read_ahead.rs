@@ -1,7 +1,9 @@
 //! A queue between the thread that reads and the one that tags, bounded by count and by bytes.
 
 use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex};
+
+use crate::sync::lock;
 
 /// Reading waits while the queue holds this much. A larger document passes through alone.
 const MOST_BYTES: usize = 4 << 20;
@@ -41,11 +43,10 @@ impl<T> Sender<T> {
     /// Returns once there is room for more, or false if nobody takes the batches.
     pub fn send(&self, item: T, bytes: usize) -> bool {
         let (held, lessened) = &*self.fill;
-        let lock = || held.lock().unwrap_or_else(PoisonError::into_inner);
-        *lock() += bytes;
+        *lock(held) += bytes;
         let is_sent = self.items.send((item, bytes)).is_ok();
         if is_sent {
-            drop(lessened.wait_while(lock(), |held| *held >= MOST_BYTES));
+            drop(lessened.wait_while(lock(held), |held| *held >= MOST_BYTES));
         }
         is_sent
     }
@@ -59,7 +60,7 @@ impl<T> Iterator for Batches<T> {
         let others = self.items.try_iter().take(self.most_items);
         let (batch, sizes): (Vec<T>, Vec<usize>) = [first].into_iter().chain(others).unzip();
         let (held, lessened) = &*self.fill;
-        *held.lock().unwrap_or_else(PoisonError::into_inner) -= sizes.iter().sum::<usize>();
+        *lock(held) -= sizes.iter().sum::<usize>();
         lessened.notify_one();
         Some(batch)
     }

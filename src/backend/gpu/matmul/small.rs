@@ -6,12 +6,16 @@ use burn_cubecl::CubeRuntime;
 use cubecl::prelude::*;
 
 use super::routine::Product;
+use crate::backend::device::TRIAL_SIDE;
 use crate::backend::gpu::launch::{array, count, cube_dim, cubes_for, dims};
 
 /// A GPU makes this many multiplications in about the time of a launch, however it goes about it.
 const MOST_MULTIPLICATIONS: usize = 1 << 23;
 /// The side of a tensor core's tile.
 const THINNEST_TILED: usize = 16;
+
+// The matmul that tries out a GPU's toolkit must reach the tiled kernels.
+const _: () = assert!(TRIAL_SIDE.pow(3) > MOST_MULTIPLICATIONS);
 
 /// A unit makes one value.
 #[cube(launch)]

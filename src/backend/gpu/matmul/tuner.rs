@@ -4,7 +4,7 @@
 //! result, on whole numbers that every precision holds. The choices are kept between runs.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use burn::tensor::DType;
@@ -17,6 +17,7 @@ use super::routine::{Product, Routine};
 use crate::backend::device::{cache, failure};
 use crate::backend::gpu::launch::{array, count, cube_dim, cubes_for, dims, empty, empty_like};
 use crate::backend::gpu::sums::total;
+use crate::sync::lock;
 
 /// With fewer multiplications, the choice makes too little difference to be worth its trials.
 const LEAST_TUNED: usize = 1 << 26;
@@ -81,7 +82,7 @@ fn is_transposed<R: CubeRuntime>(factor: &CubeTensor<R>) -> bool {
 pub fn fastest<R: CubeRuntime>(product: &Product<R>) -> Option<Routine> {
     static CHOSEN: Mutex<BTreeMap<Kind, Routine>> = Mutex::new(BTreeMap::new());
     let kind = Kind::of(product)?;
-    let mut chosen = CHOSEN.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut chosen = lock(&CHOSEN);
     Some(*chosen.entry(kind).or_insert_with(|| {
         cache::recall(&kind.file_name()).unwrap_or_else(|| {
             let routine = race(product, kind.device);
