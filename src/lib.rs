@@ -3,7 +3,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Find entities in text | [`Tagger`] |
-//! | Read labelled data | [`Corpus`] |
+//! | Read labelled data, or build it in memory | [`Corpus`], [`Record`] |
 //! | Train a tagger | [`Training`], with [`Settings`] |
 //! | Score predictions | [`Tagger::evaluate`], [`score_tags`], [`score_files`] |
 //! | Choose a device or a precision, watch progress, or stop | [`Runtime`] |
@@ -46,7 +46,8 @@ mod testing;
 mod train;
 
 pub use api::{
-    Corpus, Entity, Run, Runtime, Sentence, Settings, Tagger, Training, score_files, score_tags,
+    Corpus, Entity, Record, Run, Runtime, Sentence, Settings, Tagger, Training, score_files,
+    score_tags,
 };
 pub use backend::DeviceChoice;
 #[doc(hidden)]

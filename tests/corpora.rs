@@ -92,6 +92,10 @@ fn every_corpus_has_its_published_counts() {
         ("conll2002/ned.train", [287, 15_806, 202_644, 13_344]),
         ("conll2002/esp.train", [0, 8323, 264_715, 18_798]),
         ("wnut17/wnut17train.conll", [0, 3394, 62_730, 1975]),
+        ("ewt_nested/train.conll", [0, 12_543, 204_609, 10_707]),
+        ("ewt_nested/train.conll --tag-column 2", [0, 0, 0, 9437]),
+        ("ewt_nested/dev.conll", [0, 0, 0, 1554]),
+        ("ewt_nested/test.conll", [0, 0, 0, 1714]),
         ("sec_filings/FIN5.txt", [5, 1164, 41_010, 1168]),
         ("sec_filings/FIN3.txt", [3, 303, 13_246, 318]),
         (

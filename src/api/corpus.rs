@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
+use serde_json::{Value, json};
+
 use super::Settings;
 use crate::config::Config;
 use crate::corpus::{self, check_corpus};
 use crate::error::Result;
 
-/// Labelled documents, from any of the formats in `docs/data.md`.
+/// Labelled documents, from any of the formats in `docs/data.md`, or from [`Record`]s in memory.
 ///
 /// ```
 /// use burn_ner::Corpus;
@@ -30,6 +32,71 @@ pub struct Corpus(pub(super) corpus::Corpus);
 #[derive(Clone, Copy, Debug)]
 pub struct Sentence<'a>(&'a corpus::Sentence);
 
+/// A labelled sentence or text, for [`Corpus::from_records`].
+#[derive(Clone, Debug)]
+pub struct Record(Value);
+
+impl Record {
+    /// A sentence with a tag for each word, in any tagging scheme.
+    pub fn tags(
+        words: impl IntoIterator<Item = impl Into<String>>,
+        tags: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        Self(json!({"tokens": strings(words), "tags": strings(tags)}))
+    }
+
+    /// A sentence with the range of words and the type of each entity. Entities may overlap.
+    ///
+    /// ```
+    /// use burn_ner::{Corpus, Record};
+    ///
+    /// let entities = [(0..2, "ORG"), (0..1, "LOC")];
+    /// let corpus = Corpus::from_records([Record::word_spans(["Lima", "United", "won"], entities.clone())])?;
+    /// assert_eq!(corpus.sentences().next().unwrap().entities(), entities);
+    /// # Ok::<(), burn_ner::Error>(())
+    /// ```
+    pub fn word_spans<'a>(
+        words: impl IntoIterator<Item = impl Into<String>>,
+        entities: impl IntoIterator<Item = (Range<usize>, &'a str)>,
+    ) -> Self {
+        Self(json!({"tokens": strings(words), "spans": spans(entities)}))
+    }
+
+    /// A document with the range of characters and the type of each entity. Entities may overlap.
+    ///
+    /// Characters are Unicode code points. For ranges of bytes, set `data.offsets` to `bytes`.
+    ///
+    /// ```
+    /// use burn_ner::{Corpus, Record};
+    ///
+    /// let corpus = Corpus::from_records([Record::text("Zoë left Lima.", [(9..13, "LOC")])])?;
+    /// assert_eq!(corpus.sentences().next().unwrap().tags(), ["O", "O", "B-LOC", "O"]);
+    /// # Ok::<(), burn_ner::Error>(())
+    /// ```
+    pub fn text<'a>(
+        text: impl Into<String>,
+        entities: impl IntoIterator<Item = (Range<usize>, &'a str)>,
+    ) -> Self {
+        Self(json!({"text": text.into(), "spans": spans(entities)}))
+    }
+
+    /// Names a sentence's document. A new document starts wherever the name changes, and without
+    /// any names each sentence stands alone.
+    pub fn document(mut self, name: impl ToString) -> Self {
+        self.0["document"] = name.to_string().into();
+        self
+    }
+}
+
+fn strings(items: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
+    items.into_iter().map(Into::into).collect()
+}
+
+fn spans<'a>(entities: impl IntoIterator<Item = (Range<usize>, &'a str)>) -> Value {
+    let span = |(range, label): (Range<usize>, &str)| json!([range.start, range.end, label]);
+    entities.into_iter().map(span).collect()
+}
+
 impl Corpus {
     /// Reads a file, or a folder with a document in each file. The format is found from the contents.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
@@ -40,6 +107,34 @@ impl Corpus {
     pub fn read_with(path: impl AsRef<Path>, settings: &Settings) -> Result<Self> {
         let config = Config::default().layered(&settings.layers)?;
         corpus::Corpus::read(path.as_ref(), &config.data.read).map(Self)
+    }
+
+    /// Builds a corpus from records of one kind, and checks them as it would a file's. A message
+    /// names a record by its number, from 1.
+    ///
+    /// ```
+    /// use burn_ner::{Corpus, Record};
+    ///
+    /// let first = Record::tags(["Ana", "left"], ["B-PER", "O"]).document("monday");
+    /// let second = Record::tags(["Lima", "won"], ["B-LOC", "O"]).document("monday");
+    /// assert_eq!(Corpus::from_records([first.clone(), second])?.documents().count(), 1);
+    ///
+    /// let error = Corpus::from_records([first, Record::tags(["Lima", "won"], ["B-LOC"])]);
+    /// assert_eq!(error.unwrap_err().to_string(), "records:2: has 2 words but 1 tag");
+    /// # Ok::<(), burn_ner::Error>(())
+    /// ```
+    pub fn from_records(records: impl IntoIterator<Item = Record>) -> Result<Self> {
+        Self::from_records_with(records, &Settings::new())
+    }
+
+    /// As [`Self::from_records`], following settings such as `data.offsets` and `data.unlabelled`.
+    pub fn from_records_with(
+        records: impl IntoIterator<Item = Record>,
+        settings: &Settings,
+    ) -> Result<Self> {
+        let config = Config::default().layered(&settings.layers)?;
+        let records = records.into_iter().map(|record| record.0).collect();
+        corpus::Corpus::from_records("records", records, &config.data.read).map(Self)
     }
 
     /// Each document's sentences.
@@ -73,7 +168,7 @@ impl<'a> Sentence<'a> {
         self.0.words().iter().map(|word| &*word.text).collect()
     }
 
-    /// Each entity's range of words, and its type.
+    /// Each entity's range of words, and its type. An entity comes before those inside it.
     pub fn entities(&self) -> Vec<(Range<usize>, &'a str)> {
         let entities = self.0.entities().iter();
         entities
@@ -81,7 +176,7 @@ impl<'a> Sentence<'a> {
             .collect()
     }
 
-    /// An IOB2 tag for each word.
+    /// An IOB2 tag for each word. Of two entities that overlap, the tags spell the longer.
     pub fn tags(&self) -> Vec<String> {
         self.0.tags().iter().map(ToString::to_string).collect()
     }

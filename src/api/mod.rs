@@ -7,7 +7,7 @@ mod settings;
 mod tagger;
 mod training;
 
-pub use corpus::{Corpus, Sentence};
+pub use corpus::{Corpus, Record, Sentence};
 pub use runtime::Runtime;
 pub use scoring::{score_files, score_tags};
 pub use settings::Settings;

@@ -45,7 +45,7 @@ pub fn score_tags<G: AsRef<str>, P: AsRef<str>>(
         return Err(Error::new(ErrorKind::Data, message).with_hint("give one tag for each word"));
     }
     let [gold, predicted] =
-        [&gold, &predicted].map(|side| Vec::from_iter(side.iter().map(Vec::as_slice)));
+        [&gold, &predicted].map(|side| Vec::from_iter(side.iter().map(std::slice::from_ref)));
     Ok(score::score_columns(&gold, &predicted, Scheme::Auto, rule))
 }
 

@@ -10,8 +10,8 @@ use super::destination::check_stdout;
 use super::flags::ReadFlags;
 use super::{output, progress};
 use crate::corpus::{
-    Corpus, Document, Inspection, Sentence, Splits, Warning, canonical_name, check_corpus,
-    check_splits, quoted, summarize,
+    Corpus, Document, Inspection, Overlaps, Sentence, Splits, Warning, canonical_name,
+    check_corpus, check_splits, quoted, summarize,
 };
 use crate::encode::Subworder;
 use crate::error::{Error, ErrorKind, Result};
@@ -23,12 +23,7 @@ use crate::monitor::Monitor;
 const ALONE: &str = "count";
 
 /// Each of these is a label that a model will not learn, so each is listed.
-const LOST_LABELS: [&str; 4] = [
-    "empty-span",
-    "overlapping-spans",
-    "skipped-span",
-    "span-cuts-word",
-];
+const LOST_LABELS: [&str; 3] = ["empty-span", "skipped-span", "span-cuts-word"];
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -56,6 +51,7 @@ struct Report {
     sentences: usize,
     words: usize,
     entities: BTreeMap<String, usize>,
+    overlaps: Overlaps,
     /// The first words with their tags, by which a wrong choice of column shows.
     #[serde(skip)]
     opening: String,
@@ -121,6 +117,7 @@ impl Report {
             sentences: corpus.sentences().count(),
             words: corpus.word_count(),
             entities: corpus.entity_counts(),
+            overlaps: corpus.overlaps(),
             opening: corpus.sentences().next().map(opening).unwrap_or_default(),
             canonical: canonical_name(corpus),
             encoder: encoder
@@ -285,6 +282,16 @@ fn table(reports: &[(&str, Report)]) -> String {
     for name in types {
         row(&format!("  {name}"), &|report| {
             count(report.entities.get(name).copied().unwrap_or(0))
+        });
+    }
+    if reports
+        .iter()
+        .any(|(_, it)| it.overlaps.nested + it.overlaps.crossing > 0)
+    {
+        row("nested entities", &|report| count(report.overlaps.nested));
+        row("  greatest depth", &|report| count(report.overlaps.depth));
+        row("crossing entities", &|report| {
+            count(report.overlaps.crossing)
         });
     }
     row("subwords", &|report| {

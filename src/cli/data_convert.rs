@@ -10,7 +10,7 @@ use crate::error::Result;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
-    /// A word and its IOB2 tag on each line
+    /// A word on each line, and its IOB2 tag in each layer of entities
     Conll,
     /// A JSON object for each sentence of words, or for each text with spans
     Jsonl,
@@ -32,9 +32,9 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let corpus = Corpus::read(&arguments.file, &arguments.read.options()?)?;
     let (text, losses) = match arguments.to {
         Format::Conll => (to_conll(&corpus)?, conll_losses(&corpus)),
-        Format::Jsonl => (to_jsonl(&corpus)?, Vec::new()),
+        Format::Jsonl => (to_jsonl(&corpus)?, None),
     };
-    for warning in summarize(&[check_corpus(&corpus), losses].concat()) {
+    for warning in summarize(&[check_corpus(&corpus), Vec::from_iter(losses)].concat()) {
         output::say(format!("warning: {warning}"));
     }
     output::print(text.strip_suffix('\n').unwrap_or(&text))

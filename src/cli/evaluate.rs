@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::destination::{Destination, check_stdout};
 use super::flags::{DeviceFlags, ModelFlags, PrecisionFlag, ReadFlags, ScoreFlags};
 use super::output;
-use crate::corpus::{Corpus, Tag, check_corpus, counted, summarize, write_predictions};
+use crate::corpus::{Corpus, check_corpus, counted, is_predictions, summarize, write_predictions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::report::{Report, Scored, System, Table, is_page, page};
@@ -131,12 +131,4 @@ fn check_destinations(arguments: &Arguments) -> Result<()> {
         return Err(Error::new(ErrorKind::Settings, message).with_hint("name another file"));
     }
     Ok(())
-}
-
-/// Whether these lines are a word, its gold tag and its predicted tag, with one space between.
-fn is_predictions(lines: &str) -> bool {
-    let is_tag = |tag: &str| tag.parse::<Tag>().is_ok();
-    let is_row = |line: &str| matches!(Vec::from_iter(line.split(' '))[..], [_, gold, predicted] if is_tag(gold) && is_tag(predicted));
-    let is_other = |line: &str| line.is_empty() || line.starts_with("# ");
-    lines.lines().any(is_row) && lines.lines().all(|line| is_row(line) || is_other(line))
 }

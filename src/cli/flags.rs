@@ -159,7 +159,7 @@ pub struct ReadFlags {
     /// The words' column: a number from 1, a name in the header, or a JSON key
     #[arg(long, value_name = "COLUMN")]
     word_column: Option<Column>,
-    /// The column of tags or spans
+    /// The column of tags or spans, or several layers of tags such as 2,3
     #[arg(long, value_name = "COLUMN")]
     tag_column: Option<Column>,
     /// The column whose value changes with each sentence

@@ -2,68 +2,92 @@
 
 use serde_json::{Value, json};
 
-use super::raw_text::{RawText, outermost};
-use super::read::DOCUMENT_MARKER;
-use super::{Corpus, Sentence, Tag, Warning, quoted};
+use super::raw_text::RawText;
+use super::read::{DOCUMENT_MARKER, layout_comment};
+use super::tag::tag_layers;
+use super::{Corpus, ReadOptions, Sentence, Tag, Warning, Word, layers, quoted};
 use crate::error::{Error, ErrorKind, Result};
 
-/// `word tag` lines in IOB2. [`conll_losses`] tells what they leave out of raw text.
+/// A word a line, with a column of IOB2 tags for each layer of entities. [`conll_losses`] tells
+/// what that leaves out of raw text.
 pub fn to_conll(corpus: &Corpus) -> Result<String> {
+    let columns = corpus.sentences().map(layer_count).max().unwrap_or(1);
     let mut text = String::new();
     for document in &corpus.documents {
         if corpus.documents_known {
-            text += &format!("{DOCUMENT_MARKER} O\n\n");
+            text += &marker_line(columns);
         }
         for sentence in &document.sentences {
-            for (word, tag) in sentence.words().iter().zip(sentence.tags()) {
-                if !fits_a_column(&word.text) {
-                    let (file, word_text) = (corpus.file_of(document), quoted(&word.text));
-                    let message = format!(
-                        "{file}:{}: a CoNLL file cannot hold the word {word_text}",
-                        word.line
-                    );
-                    return Err(Error::new(ErrorKind::Data, message)
-                        .with_hint("use `--to jsonl`, which holds empty words and spaces"));
-                }
-                text += &format!("{} {tag}\n", word.text);
+            let words = sentence.words();
+            if let Some(Word { text, line }) = words.iter().find(|it| !fits_a_column(&it.text)) {
+                let (file, word) = (corpus.file_of(document), quoted(text));
+                let message = format!("{file}:{line}: a CoNLL file cannot hold the word {word}");
+                return Err(Error::new(ErrorKind::Data, message)
+                    .with_hint("convert it to JSON Lines, which holds empty words and spaces"));
             }
-            text.push('\n');
+            let tags = tag_layers(sentence.entities(), words.len());
+            write_sentence(&mut text, words, &[(&tags, columns)]);
         }
+    }
+    // Other programs may not expect a comment, so it is there only if the columns need it.
+    let reads_back = || {
+        let read = Corpus::parse(&corpus.name, &text, &ReadOptions::default());
+        read.is_ok_and(|read| read.entity_counts() == corpus.entity_counts())
+    };
+    if columns > 1 && !reads_back() {
+        text.insert_str(0, &layout_comment(columns, 0));
     }
     Ok(text)
 }
 
+/// How many columns of tags its entities need.
+pub(super) fn layer_count(sentence: &Sentence) -> usize {
+    layers(sentence.entities(), |it| it.words()).len().max(1)
+}
+
+/// conlleval wants the same number of columns on every line.
+pub(super) fn marker_line(columns: usize) -> String {
+    format!("{DOCUMENT_MARKER}{}\n\n", " O".repeat(columns))
+}
+
+/// Each of `groups` is some layers of tags, and how many columns they are to fill.
+pub(super) fn write_sentence(text: &mut String, words: &[Word], groups: &[(&[Vec<Tag>], usize)]) {
+    for (index, word) in words.iter().enumerate() {
+        let word = word.text.replace(BREAKS_A_COLUMN, "_");
+        *text += &word;
+        if !fits_a_column(&word) {
+            text.push('_');
+        }
+        for &(layers, columns) in groups {
+            for tags in layers {
+                *text += &format!(" {}", tags[index]);
+            }
+            *text += &" O".repeat(columns - layers.len());
+        }
+        text.push('\n');
+    }
+    text.push('\n');
+}
+
 /// Whether every reader of column files would take it for one word.
-pub(super) fn fits_a_column(word: &str) -> bool {
+fn fits_a_column(word: &str) -> bool {
     !word.is_empty()
         && !word.contains(BREAKS_A_COLUMN)
         && !word.eq_ignore_ascii_case(DOCUMENT_MARKER)
 }
 
-pub(super) const BREAKS_A_COLUMN: [char; 5] = [' ', '\t', '\n', '\r', '\0'];
+const BREAKS_A_COLUMN: [char; 5] = [' ', '\t', '\n', '\r', '\0'];
 
 /// What [`to_conll`] cannot keep of this corpus.
-pub fn conll_losses(corpus: &Corpus) -> Vec<Warning> {
-    let mut warnings = Vec::new();
-    if corpus.has_raw_text() {
-        let message = "a CoNLL file keeps its words but not its spacing or offsets, and the words \
-            are cut at the edges of entities, which flatters a model that is tested on them";
-        warnings.push(Warning::about_file("text-not-kept", &corpus.name, message));
-    }
-    for document in &corpus.documents {
-        let Some(raw) = &document.raw else { continue };
-        let lost = raw.spans.len() - outermost(&raw.spans).len();
-        if lost > 0 {
-            let message = format!("a CoNLL file cannot hold overlapping spans; {lost} left out");
-            let warning = Warning::about_file("span-not-kept", corpus.file_of(document), message);
-            warnings.push(warning.at_line(document.line()));
-        }
-    }
-    warnings
+pub fn conll_losses(corpus: &Corpus) -> Option<Warning> {
+    let message = "a CoNLL file keeps its words but not its spacing or offsets, and the words \
+        are cut at the edges of entities, which flatters a model that is tested on them";
+    let warning = Warning::about_file("text-not-kept", &corpus.name, message);
+    corpus.has_raw_text().then_some(warning)
 }
 
 /// A line for each raw text, with `text` and `spans`; or for each sentence of given words, with
-/// `tokens`, `tags` and, if documents are known, `document`.
+/// `tokens`, `tags`, `nested_tags` if it has further layers, and `document` if that is known.
 pub fn to_jsonl(corpus: &Corpus) -> Result<String> {
     let with_text = corpus.documents.iter().filter(|it| it.raw.is_some());
     if (1..corpus.documents.len()).contains(&with_text.count()) {
@@ -92,8 +116,15 @@ pub fn to_jsonl(corpus: &Corpus) -> Result<String> {
 
 fn words_record(sentence: &Sentence) -> Value {
     let tokens: Vec<&str> = sentence.words().iter().map(|word| &*word.text).collect();
-    let tags: Vec<String> = sentence.tags().iter().map(Tag::to_string).collect();
-    json!({"tokens": tokens, "tags": tags})
+    let spell = |tags: Vec<Tag>| Vec::from_iter(tags.iter().map(Tag::to_string));
+    let mut layers = tag_layers(sentence.entities(), tokens.len())
+        .into_iter()
+        .map(spell);
+    let mut record = json!({"tokens": tokens, "tags": layers.next()});
+    if layers.len() > 0 {
+        record["nested_tags"] = layers.collect();
+    }
+    record
 }
 
 fn text_record(raw: &RawText) -> Value {

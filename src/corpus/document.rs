@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::raw_text::{RawText, Span, outermost};
+use super::raw_text::{RawText, Span, words_at};
 use super::{Entity, Sentence, Word};
 
 /// Sentences that follow each other in one text. Never empty.
@@ -26,27 +26,22 @@ impl Document {
     }
 
     /// `words`: each sentence's words, as bytes of `text`. A span is also an entity of its
-    /// sentence if it is outermost and lies on their edges. `None` if there are no words.
+    /// sentence if it lies on their edges. `None` if there are no words.
     pub(super) fn from_text(
         text: String,
         spans: Vec<Span>,
         words: Vec<Vec<Range<usize>>>,
         line: usize,
     ) -> Option<Self> {
-        let outer = outermost(&spans);
         let sentence = |ranges: &Vec<Range<usize>>| {
             let (start, end) = (ranges.first()?.start, ranges.last()?.end);
-            let inside = outer[outer.partition_point(|span| span.bytes.start < start)..]
+            let inside = spans[spans.partition_point(|span| span.bytes.start < start)..]
                 .iter()
-                .take_while(|span| span.bytes.end <= end);
+                .take_while(|span| span.bytes.start < end);
             let entities = inside.filter_map(|span| {
-                let first = ranges.binary_search_by_key(&span.bytes.start, |word| word.start);
-                let last = ranges.binary_search_by_key(&span.bytes.end, |word| word.end);
-                Some(Entity {
-                    start: first.ok()?,
-                    end: last.ok()? + 1,
-                    label: span.label.clone(),
-                })
+                let Range { start, end } = words_at(ranges, &span.bytes)?;
+                let label = span.label.clone();
+                Some(Entity { start, end, label })
             });
             let words = ranges.iter().map(|range| Word {
                 text: text[range.clone()].to_owned(),
@@ -60,6 +55,15 @@ impl Document {
             file: None,
             raw: Some(RawText { text, spans, words }),
         })
+    }
+
+    /// Splits its raw text, if it has any, into the sentences and words that `split` gives.
+    pub(super) fn split_again(&mut self, split: impl FnOnce(&RawText) -> Vec<Vec<Range<usize>>>) {
+        let Some(raw) = &self.raw else { return };
+        let (text, spans) = (raw.text.clone(), raw.spans.clone());
+        if let Some(new) = Self::from_text(text, spans, split(raw), self.line()) {
+            (self.sentences, self.raw) = (new.sentences, new.raw);
+        }
     }
 
     /// The line of its first word, from 1.

@@ -7,9 +7,11 @@ mod canonical;
 mod check;
 mod convert;
 mod document;
+mod fingerprint;
 mod hold_out;
 mod nesting;
 mod options;
+mod overlaps;
 mod prediction;
 mod raw_text;
 mod read;
@@ -28,8 +30,6 @@ mod tests;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use sha2::{Digest, Sha256};
-
 pub use canonical::canonical_name;
 pub use check::{check_corpus, check_splits};
 pub use convert::{conll_losses, to_conll, to_jsonl};
@@ -39,9 +39,10 @@ pub use options::{
     Column, Encoding, InputFormat, LineEnds, OffsetUnit, ReadOptions, SpanEnds, Unlabelled,
     WordAffix,
 };
+pub use overlaps::Overlaps;
 pub use prediction::Prediction;
 pub use raw_text::Span;
-pub(crate) use read::{Contents, Layer, Source, Table};
+pub(crate) use read::{Contents, Role, Source, Table};
 pub use read::{Inspection, open_text};
 pub use scheme::Scheme;
 pub use sentence::{Entity, Sentence, Word};
@@ -50,7 +51,7 @@ pub use splitter::Splitter;
 pub use tag::{Tag, entities_from_tags};
 pub(crate) use warning::quoted;
 pub use warning::{Warning, summarize};
-pub use write::write_predictions;
+pub use write::{is_predictions, write_predictions};
 
 /// The labelled documents of one file or folder.
 #[derive(Clone, Debug)]
@@ -105,12 +106,7 @@ impl Corpus {
         }
         let mut corpus = self.clone();
         for document in &mut corpus.documents {
-            let Some(raw) = &document.raw else { continue };
-            let words = splitter.sentences(&raw.text).collect();
-            let (text, spans) = (raw.text.clone(), raw.spans.clone());
-            if let Some(split) = Document::from_text(text, spans, words, document.line()) {
-                (document.sentences, document.raw) = (split.sentences, split.raw);
-            }
+            document.split_again(|raw| splitter.sentences(&raw.text).collect());
         }
         Cow::Owned(corpus)
     }
@@ -126,47 +122,6 @@ impl Corpus {
             (own, predicted) = predicted.split_at(document.sentences.len());
             (document, own)
         })
-    }
-
-    /// SHA-256, in hex, of all that a model sees: words, entities, and the edges of sentences
-    /// and documents. The path, the tagging scheme and the file's layout play no part.
-    pub fn fingerprint(&self) -> String {
-        // Each list and string follows its length, so two corpora never give the same bytes.
-        fn number(hash: &mut Sha256, number: usize) {
-            hash.update((number as u64).to_le_bytes());
-        }
-        fn string(hash: &mut Sha256, string: &str) {
-            number(hash, string.len());
-            hash.update(string);
-        }
-
-        let mut hash = Sha256::new();
-        number(&mut hash, self.documents.len());
-        for document in &self.documents {
-            number(&mut hash, document.sentences.len());
-            for sentence in &document.sentences {
-                number(&mut hash, sentence.words().len());
-                for word in sentence.words() {
-                    string(&mut hash, &word.text);
-                }
-                number(&mut hash, sentence.entities().len());
-                for entity in sentence.entities() {
-                    number(&mut hash, entity.start);
-                    number(&mut hash, entity.end);
-                    string(&mut hash, &entity.label);
-                }
-            }
-            if let Some(raw) = &document.raw {
-                string(&mut hash, &raw.text);
-                number(&mut hash, raw.spans.len());
-                for span in &raw.spans {
-                    number(&mut hash, span.bytes.start);
-                    number(&mut hash, span.bytes.end);
-                    string(&mut hash, &span.label);
-                }
-            }
-        }
-        hex::encode(hash.finalize())
     }
 }
 

@@ -27,7 +27,7 @@ pub struct ReadOptions {
     pub labels: Option<Vec<String>>,
     /// The column of words; in JSON, the key of the words or the text.
     pub word_column: Option<Column>,
-    /// The column of tags; in JSON, the key of the tags or the spans.
+    /// The column of tags, or several that are layers; in JSON, the key of the tags or the spans.
     pub tag_column: Option<Column>,
     /// The column whose value changes with each sentence.
     pub sentence_column: Option<Column>,
@@ -159,6 +159,19 @@ pub enum Column {
     Number(usize),
     /// In any letter case.
     Name(String),
+}
+
+impl Column {
+    /// Several columns of tags are named with commas between them, as in `2,3`.
+    pub(super) fn parts(&self) -> Vec<Self> {
+        let text = self.to_string();
+        text.split(',').flat_map(|it| it.trim().parse()).collect()
+    }
+
+    /// Whether it names columns, and does not number them.
+    pub(super) fn is_name(&self) -> bool {
+        self.parts().iter().any(|it| matches!(it, Self::Name(_)))
+    }
 }
 
 impl FromStr for Column {

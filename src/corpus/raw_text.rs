@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::outer_layer;
+use super::Entity;
 
 /// An entity in raw text. It is not empty, and has no space at either edge.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -36,28 +36,48 @@ impl RawText {
     pub fn words(&self) -> &[Vec<Range<usize>>] {
         &self.words
     }
+
+    /// The bytes of an entity of the sentence at index `sentence`.
+    pub(super) fn bytes_of(&self, sentence: usize, entity: &Entity) -> Range<usize> {
+        let words = &self.words[sentence];
+        words[entity.start].start..words[entity.end - 1].end
+    }
 }
 
-/// The spans that one layer of tags can hold, in order: of two that overlap, the longer.
-pub(super) fn outermost(spans: &[Span]) -> Vec<&Span> {
-    outer_layer(spans, |span| span.bytes.clone())
+/// Tells whether a byte lies strictly inside any of `spans`, which are in order of their starts.
+pub(super) fn inside_a_span(spans: &[Span]) -> impl Fn(usize) -> bool {
+    let furthest_ends = spans.iter().scan(0, |furthest, span| {
+        *furthest = span.bytes.end.max(*furthest);
+        Some(*furthest)
+    });
+    let furthest_ends = Vec::from_iter(furthest_ends);
+    move |place| {
+        let started = spans.partition_point(|span| span.bytes.start < place);
+        furthest_ends[..started]
+            .last()
+            .is_some_and(|&end| place < end)
+    }
 }
 
-/// Cuts words and joins sentences until each outermost span is whole words of one sentence.
+/// The indexes of the `words` that make up `bytes`, if it starts and ends on their edges.
+pub(super) fn words_at(words: &[Range<usize>], bytes: &Range<usize>) -> Option<Range<usize>> {
+    let first = words.binary_search_by_key(&bytes.start, |word| word.start);
+    let last = words.binary_search_by_key(&bytes.end, |word| word.end);
+    Some(first.ok()?..last.ok()? + 1)
+}
+
+/// Cuts words and joins sentences until each span is whole words of one sentence.
 pub(super) fn fit_to_spans(
     sentences: &[Vec<Range<usize>>],
     spans: &[Span],
 ) -> Vec<Vec<Range<usize>>> {
-    let outer = outermost(spans);
-    let mut edges: Vec<usize> = outer
+    let mut edges: Vec<usize> = spans
         .iter()
         .flat_map(|span| [span.bytes.start, span.bytes.end])
         .collect();
+    edges.sort_unstable();
     edges.dedup();
-    let is_inside_span = |place: usize| {
-        let started = &outer[..outer.partition_point(|span| span.bytes.start < place)];
-        started.last().is_some_and(|span| place < span.bytes.end)
-    };
+    let is_inside_span = inside_a_span(spans);
 
     let mut fitted: Vec<Vec<Range<usize>>> = Vec::new();
     for words in sentences {

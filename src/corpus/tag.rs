@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::Entity;
+use super::{Entity, layers};
 
 /// A word's place in an entity, with the entity's type. BILOU's `L-` is `End`, and `U-` `Single`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -88,4 +88,17 @@ pub fn entities_from_tags(tags: &[Tag]) -> Vec<Entity> {
         open = matches!(tag, Tag::Begin(_) | Tag::Inside(_));
     }
     entities
+}
+
+/// A column of IOB2 tags for each of the [`layers`] of a sentence's entities, and at least one.
+pub fn tag_layers(entities: &[Entity], words: usize) -> Vec<Vec<Tag>> {
+    let layers = layers(entities, Entity::words);
+    let mut columns = vec![vec![Tag::Outside; words]; layers.len().max(1)];
+    for (tags, layer) in columns.iter_mut().zip(layers) {
+        for entity in layer {
+            tags[entity.words()].fill(Tag::Inside(entity.label.clone()));
+            tags[entity.start] = Tag::Begin(entity.label.clone());
+        }
+    }
+    columns
 }

@@ -1,89 +1,94 @@
 //! Writes predictions beside the gold tags.
 
-use super::convert::{BREAKS_A_COLUMN, fits_a_column};
-use super::raw_text::{RawText, fit_to_spans, outermost};
-use super::read::DOCUMENT_MARKER;
-use super::{Corpus, Document, Prediction, Sentence, Tag};
+use std::borrow::Cow;
+use std::ops::Range;
 
-/// `word gold predicted` columns, which conlleval and `burn-ner score` both read.
+use super::convert::{layer_count, marker_line, write_sentence};
+use super::raw_text::{fit_to_spans, words_at};
+use super::read::layout_comment;
+use super::tag::tag_layers;
+use super::{Corpus, Document, Prediction, Tag, layers};
+
+/// `word gold predicted` columns, which conlleval and `burn-ner score` both read. Where entities
+/// overlap, each side has a column for each layer, and a first line names the columns.
 ///
 /// Raw text's words are cut and its sentences joined where gold spans need it, so that the file
-/// scores as the spans did. Overlapping spans that columns cannot hold are counted in a comment.
+/// scores as the spans did.
 ///
 /// # Panics
 ///
 /// Unless `predicted` has a list for each sentence.
 pub fn write_predictions(corpus: &Corpus, predicted: &[Vec<Prediction>]) -> String {
+    let documents = Vec::from_iter(corpus.documents_with(predicted).map(fitted));
+    let (mut gold_columns, mut predicted_columns) = (1, 1);
+    for (document, predicted) in &documents {
+        for (sentence, predicted) in document.sentences.iter().zip(predicted) {
+            gold_columns = gold_columns.max(layer_count(sentence));
+            let own = layers(predicted, |it| it.entity.words()).len();
+            predicted_columns = predicted_columns.max(own);
+        }
+    }
     let mut text = String::new();
-    for (document, predicted) in corpus.documents_with(predicted) {
-        let predicted = document
-            .sentences
-            .iter()
-            .zip(predicted)
-            .map(|(sentence, predicted)| {
-                Prediction::to_tags(predicted, sentence.words().len()).swap_remove(0)
-            });
-        let predicted = &Vec::from_iter(predicted);
+    if (gold_columns, predicted_columns) != (1, 1) {
+        text = layout_comment(gold_columns, predicted_columns);
+    }
+    for (document, predicted) in &documents {
         if corpus.documents_known {
-            // conlleval wants the same number of columns on every line.
-            text += &format!("{DOCUMENT_MARKER} O O\n\n");
+            text += &marker_line(gold_columns + predicted_columns);
         }
-        let Some(raw) = &document.raw else {
-            write_sentences(&mut text, &document.sentences, predicted.concat());
-            continue;
-        };
-        let lost = raw.spans.len() - outermost(&raw.spans).len();
-        if lost > 0 {
-            text += &format!("# overlapping gold spans left out = {lost}\n");
-        }
-        let words = fit_to_spans(&raw.words, &raw.spans);
-        let piece_ends = words.iter().flatten().map(|piece| piece.end);
-        let tags = tags_of_pieces(raw, predicted, piece_ends);
-        if let Some(fitted) = Document::from_text(raw.text.clone(), raw.spans.clone(), words, 1) {
-            write_sentences(&mut text, &fitted.sentences, tags);
+        for (sentence, predicted) in document.sentences.iter().zip(predicted) {
+            let words = sentence.words();
+            let gold = tag_layers(sentence.entities(), words.len());
+            let predicted = Prediction::to_tags(predicted, words.len());
+            let groups = [(&*gold, gold_columns), (&*predicted, predicted_columns)];
+            write_sentence(&mut text, words, &groups);
         }
     }
     text
 }
 
-fn tags_of_pieces(
-    raw: &RawText,
-    predicted: &[Vec<Tag>],
-    piece_ends: impl Iterator<Item = usize>,
-) -> Vec<Tag> {
-    let mut piece_ends = piece_ends.peekable();
-    let mut tags: Vec<Tag> = Vec::new();
-    for (words, predicted) in raw.words.iter().zip(predicted) {
-        for (index, (word, tag)) in words.iter().zip(predicted).enumerate() {
-            let mut tag = match tag {
-                // Or it would continue the last entity of a sentence that this one is joined to.
-                Tag::Inside(label)
-                    if index == 0 && tags.last().and_then(Tag::label) == Some(label) =>
-                {
-                    Tag::Begin(label.clone())
-                }
-                tag => tag.clone(),
-            };
-            while piece_ends.next_if(|&end| end <= word.end).is_some() {
-                let inside = tag.label().map(|label| Tag::Inside(label.to_owned()));
-                tags.push(std::mem::replace(&mut tag, inside.unwrap_or(Tag::Outside)));
-            }
+/// The document with every gold span on the edges of words, and the predictions for its sentences.
+fn fitted<'a>(
+    (document, predicted): (&'a Document, &[Vec<Prediction>]),
+) -> (Cow<'a, Document>, Vec<Vec<Prediction>>) {
+    let Some(raw) = document.raw_text() else {
+        return (Cow::Borrowed(document), predicted.to_vec());
+    };
+    let sentences = fit_to_spans(raw.words(), raw.spans());
+    let mut moved: Vec<Vec<Prediction>> = vec![Vec::new(); sentences.len()];
+    for (index, predictions) in predicted.iter().enumerate() {
+        for mut prediction in predictions.iter().cloned() {
+            let entity = &mut prediction.entity;
+            let bytes = raw.bytes_of(index, entity);
+            let own = sentences.partition_point(|words| words[0].start <= bytes.start) - 1;
+            Range {
+                start: entity.start,
+                end: entity.end,
+            } = words_at(&sentences[own], &bytes).expect("fitting keeps every edge of a word");
+            // An `I-` would continue the last entity of a sentence that this one is joined to.
+            let before = moved[own]
+                .last()
+                .map(|it| (it.entity.end, &it.entity.label));
+            prediction.is_well_formed |= before == Some((entity.start, &entity.label));
+            moved[own].push(prediction);
         }
     }
-    tags
+    let mut document = document.clone();
+    document.split_again(|_| sentences);
+    (Cow::Owned(document), moved)
 }
 
-fn write_sentences(text: &mut String, sentences: &[Sentence], predicted: Vec<Tag>) {
-    let mut predicted = predicted.into_iter();
-    for sentence in sentences {
-        let gold = sentence.words().iter().zip(sentence.tags());
-        for ((word, gold), tag) in gold.zip(&mut predicted) {
-            let mut word = word.text.replace(BREAKS_A_COLUMN, "_");
-            if !fits_a_column(&word) {
-                word.push('_');
-            }
-            *text += &format!("{word} {gold} {tag}\n");
-        }
-        text.push('\n');
-    }
+/// Whether these first lines of a file are what [`write_predictions`] writes.
+pub fn is_predictions(lines: &str) -> bool {
+    let first = lines.lines().next().unwrap_or_default();
+    let count = |name: &str| first.split(' ').filter(|&it| it == name).count();
+    let (gold, predicted) = (count("gold"), count("predicted"));
+    let is_layered = predicted > 0 && lines.starts_with(&layout_comment(gold, predicted));
+    let columns = if is_layered { gold + predicted } else { 2 };
+    let is_row = |line: &str| {
+        let tags = || line.split(' ').skip(1);
+        tags().count() == columns && tags().all(|tag| tag.parse::<Tag>().is_ok())
+    };
+    let is_other = |line: &str| line.is_empty() || line.starts_with("# ");
+    lines.lines().any(is_row) && lines.lines().all(|line| is_row(line) || is_other(line))
 }

@@ -1,10 +1,11 @@
 //! Scores predictions that are already in a file.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::{EntityCounter, Rule, Scores};
 use crate::corpus::{
-    Column, Contents, Document, Layer, ReadOptions, Scheme, Source, Table, Tag, Word,
+    Column, Contents, Document, Entity, ReadOptions, Role, Scheme, Source, Table, Tag, Word,
     entities_from_tags, quoted,
 };
 use crate::error::{Error, ErrorKind, Result};
@@ -13,8 +14,8 @@ use crate::error::{Error, ErrorKind, Result};
 const CONVINCING_ENTITIES: usize = 10;
 const CONVINCING_PERCENT: usize = 90;
 
-/// Scores the entities of `predicted` against those of `gold`. With no `predicted`, the last two
-/// columns of `gold` are the gold and the predicted tags.
+/// Scores the entities of `predicted` against those of `gold`. With no `predicted`, `gold`
+/// has both: in the columns that its first line names, or else in its last two.
 ///
 /// Gold tags are read by conlleval's rule whatever the `rule`, as they are in a corpus.
 pub fn score_files(
@@ -26,11 +27,14 @@ pub fn score_files(
 ) -> Result<Scores> {
     let gold = Source::read(gold, options)?;
     let Some(predicted) = predicted else {
-        let layers = (gold.parse(Layer::NextToLast)?, gold.parse(Layer::Last)?);
-        let (Contents::Words(gold), Contents::Words(predicted)) = layers else {
+        let sides = (
+            gold.parse(Role::GoldOfPair)?,
+            gold.parse(Role::PredictedOfPair)?,
+        );
+        let (Contents::Words(gold), Contents::Words(predicted)) = sides else {
             return Err(unlike_files(gold.name(), gold.name()));
         };
-        let (gold, predicted) = (gold.tags(), predicted.tags());
+        let (gold, predicted) = (gold.layers(), predicted.layers());
         return Ok(score_columns(&gold, &predicted, options.scheme, rule));
     };
     // One column for both files would invite scoring the gold tags against their own copy.
@@ -44,10 +48,10 @@ pub fn score_files(
         Error::new(error.kind(), own(&error.to_string()))
             .with_hint(own(error.hint().unwrap_or_default()))
     };
-    let gold_contents = gold.parse(Layer::Gold)?;
+    let gold_contents = gold.parse(Role::Gold)?;
     match (
         gold_contents,
-        predicted.parse(Layer::Predicted).map_err(with_own_flag)?,
+        predicted.parse(Role::Predicted).map_err(with_own_flag)?,
     ) {
         (Contents::Words(gold), Contents::Words(predicted)) => {
             score_tables(&gold, &predicted, options.scheme, rule)
@@ -108,7 +112,15 @@ fn score_tables(
     rule: Rule,
 ) -> Result<Scores> {
     check_same_words(gold_table, predicted_table)?;
-    let (gold, predicted) = (gold_table.tags(), predicted_table.tags());
+    let (gold, predicted) = (gold_table.layers(), predicted_table.layers());
+    if predicted_table.are_layers_guessed && may_be_gold_and_predicted(&gold, &predicted) {
+        let message = format!(
+            "{}: starts with the tags of {}, so its last column could be poor predictions or an inner layer",
+            predicted_table.name, gold_table.name,
+        );
+        let hint = "name the column to score with `--predicted-column`, or all its layers with commas between them";
+        return Err(Error::new(ErrorKind::Data, message).with_hint(hint));
+    }
     if (rule, scheme) == (Rule::Strict, Scheme::Auto)
         && predicted_scheme(&gold, &predicted) != Scheme::Iob1
         && is_convincing_iob1(&predicted)
@@ -124,25 +136,52 @@ fn score_tables(
     Ok(score_columns(&gold, &predicted, scheme, rule))
 }
 
-/// Each side has a list for each sentence, and a tag for each word.
-pub fn score_columns(gold: &[&[Tag]], predicted: &[&[Tag]], scheme: Scheme, rule: Rule) -> Scores {
+/// Whether `predicted` is a copy of the gold columns, and then too few entities to show what they are.
+fn may_be_gold_and_predicted(gold: &Layers, predicted: &Layers) -> bool {
+    let mut further = 0;
+    let is_copy = gold.iter().zip(predicted).all(|(gold, predicted)| {
+        let (copy, rest) = predicted.split_at(gold.len().min(predicted.len()));
+        further += all_entities(rest, entities_from_tags).len();
+        !rest.is_empty()
+            && all_entities(copy, entities_from_tags) == all_entities(gold, entities_from_tags)
+    });
+    is_copy && further < CONVINCING_ENTITIES
+}
+
+/// For each sentence, one or more layers that each have a tag for every word.
+type Layers<'a> = [&'a [Vec<Tag>]];
+
+/// Scores the entities of all layers together. The two sides may have different numbers of them.
+pub fn score_columns(gold: &Layers, predicted: &Layers, scheme: Scheme, rule: Rule) -> Scores {
     let scheme = match scheme {
         Scheme::Auto => predicted_scheme(gold, predicted),
         named => named,
     };
     let mut counter = EntityCounter::new(rule, scheme);
     for (gold, predicted) in gold.iter().zip(predicted) {
-        counter.add(&entities_from_tags(gold), predicted);
+        let gold = all_entities(gold, entities_from_tags);
+        let predicted = all_entities(predicted, |tags| counter.entities(tags));
+        let [gold, predicted] = [gold, predicted].map(Vec::from_iter);
+        counter.count(&gold, &predicted, |entity| &entity.label);
     }
     counter.finish()
 }
 
+/// An entity that is in two layers counts once.
+fn all_entities(layers: &[Vec<Tag>], read: impl Fn(&[Tag]) -> Vec<Entity>) -> HashSet<Entity> {
+    layers.iter().flat_map(|tags| read(tags)).collect()
+}
+
+fn runs<'a>(side: &'a Layers) -> impl Iterator<Item = &'a [Tag]> {
+    side.iter().copied().flatten().map(Vec::as_slice)
+}
+
 /// The scheme that predictions were meant to be in. They cannot settle it alone: broken IOB2 is
 /// good IOB1, and broken BIOES good IOB2, so the worse they were, the more they would be excused.
-fn predicted_scheme(gold: &[&[Tag]], predicted: &[&[Tag]]) -> Scheme {
+fn predicted_scheme(gold: &Layers, predicted: &Layers) -> Scheme {
     let marks_an_end = |tag: &Tag| matches!(tag, Tag::End(_) | Tag::Single(_));
-    let marks_ends = predicted.iter().copied().flatten().any(marks_an_end);
-    match [gold, predicted].map(|column| Scheme::detect(column.iter().copied())) {
+    let marks_ends = runs(predicted).flatten().any(marks_an_end);
+    match [gold, predicted].map(|side| Scheme::detect(runs(side))) {
         [Scheme::Bioes, _] if marks_ends => Scheme::Bioes,
         [_, Scheme::Bioes] => Scheme::Bioes,
         [Scheme::Iob1, Scheme::Iob1] => Scheme::Iob1,
@@ -150,9 +189,9 @@ fn predicted_scheme(gold: &[&[Tag]], predicted: &[&[Tag]]) -> Scheme {
     }
 }
 
-fn is_convincing_iob1(column: &[&[Tag]]) -> bool {
+fn is_convincing_iob1(side: &Layers) -> bool {
     let (mut entities, mut well_formed) = (0, 0);
-    for tags in column {
+    for tags in runs(side) {
         for entity in entities_from_tags(tags) {
             entities += 1;
             well_formed += usize::from(Scheme::Iob1.is_well_formed(&entity, tags));

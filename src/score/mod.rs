@@ -121,11 +121,6 @@ impl EntityCounter {
         entities
     }
 
-    /// Counts one sentence.
-    fn add(&mut self, gold: &[Entity], predicted: &[Tag]) {
-        self.count(gold, &self.entities(predicted), |entity| &entity.label);
-    }
-
     /// Counts one raw text.
     fn add_spans(&mut self, gold: &[Span], predicted: &[Span]) {
         self.count(gold, predicted, |span| &span.label);

@@ -18,8 +18,10 @@ mod text;
 
 use std::path::Path;
 
-pub use columns::Layer;
+use serde_json::Value;
+
 pub use columns::rows::DOCUMENT_MARKER;
+pub use formats::layered::layout_comment;
 pub use table::Table;
 pub use text::open_text;
 
@@ -74,8 +76,17 @@ impl Corpus {
 
     /// Reads the text of a file, which messages call `name`.
     pub fn parse(name: &str, text: &str, options: &ReadOptions) -> Result<Self> {
+        Self::from_input(name, Input::Text(with_line_feeds(text)), options)
+    }
+
+    /// Reads records as if each were a line of a JSON Lines file, which messages call `name`.
+    pub fn from_records(name: &str, records: Vec<Value>, options: &ReadOptions) -> Result<Self> {
+        Self::from_input(name, Input::Records(records), options)
+    }
+
+    fn from_input(name: &str, input: Input, options: &ReadOptions) -> Result<Self> {
         let source = Source {
-            input: Input::Text(with_line_feeds(text)),
+            input,
             options,
             problems: Problems::new(name, options.skip_bad_lines),
         };
@@ -90,6 +101,25 @@ impl Corpus {
             return Ok(Inspection::new(documents, true, problems));
         }
         Source::read(path, options).map(Inspection::of)
+    }
+}
+
+/// Which tags are wanted from a file that may have several sets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Those of a corpus.
+    Gold,
+    /// The last ones, since tools write predictions after what they were given.
+    Predicted,
+    /// The gold ones of a file that must have both, such as conlleval's input.
+    GoldOfPair,
+    /// The predicted ones of such a file.
+    PredictedOfPair,
+}
+
+impl Role {
+    fn is_of_pair(self) -> bool {
+        matches!(self, Self::GoldOfPair | Self::PredictedOfPair)
     }
 }
 
@@ -126,18 +156,18 @@ impl<'a> Source<'a> {
     }
 
     /// The contents with their tags just as they were written.
-    pub fn parse(&self, layer: Layer) -> Result<Contents> {
+    pub fn parse(&self, role: Role) -> Result<Contents> {
         let mut problems = self.problems.clone();
         // A score is of the whole file, and nothing here could tell of what was left out.
         problems.skips_bad_lines = false;
-        let contents = self.contents(layer, &mut problems);
+        let contents = self.contents(role, &mut problems);
         problems
             .refusal_without_skipping()
             .map_or(Ok(contents), Err)
     }
 
-    fn contents(&self, layer: Layer, problems: &mut Problems) -> Contents {
-        let contents = self.input.read(self.options, layer, problems);
+    fn contents(&self, role: Role, problems: &mut Problems) -> Contents {
+        let contents = self.input.read(self.options, role, problems);
         problems.settle();
         let is_empty = match &contents {
             Contents::Words(table) => table.sentences.is_empty(),
@@ -157,7 +187,7 @@ impl<'a> Source<'a> {
     /// The documents, and whether the file says where they begin.
     fn into_documents(self, run_on: bool) -> (Vec<Document>, bool, Problems) {
         let mut problems = self.problems.clone();
-        let (documents, documents_known) = match self.contents(Layer::Gold, &mut problems) {
+        let (documents, documents_known) = match self.contents(Role::Gold, &mut problems) {
             Contents::Texts(documents) => (documents, true),
             Contents::Words(table) => {
                 let known = table.marks_documents || run_on;

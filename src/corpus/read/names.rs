@@ -87,11 +87,27 @@ pub fn simplified(name: &str) -> String {
     kept.flat_map(char::to_lowercase).collect()
 }
 
-/// Whether `name` is the one that the user chose, or else one of the `usual` names.
-pub fn is_named(name: &str, chosen: &Option<Column>, usual: &[&str]) -> bool {
+/// The place of `name` among those that the user chose, or else among the `usual` names.
+pub fn rank(name: &str, chosen: &Option<Column>, usual: &[&str]) -> Option<usize> {
     let name = simplified(name);
+    let is_it = |column: &Column| simplified(&column.to_string()) == name;
     match chosen {
-        Some(chosen) => simplified(&chosen.to_string()) == name,
-        None => usual.contains(&name.as_str()),
+        Some(chosen) if is_it(chosen) => Some(0),
+        Some(chosen) => chosen.parts().iter().position(is_it),
+        None => usual.iter().position(|&usual| usual == name),
     }
+}
+
+pub fn is_named(name: &str, chosen: &Option<Column>, usual: &[&str]) -> bool {
+    rank(name, chosen, usual).is_some()
+}
+
+/// Such as `nested_ner_tags` or `NE-inner`.
+pub fn names_an_inner_layer(name: &str) -> bool {
+    let name = simplified(name);
+    name.contains("nested") || name.starts_with("inner") || name.ends_with("inner")
+}
+
+pub fn names_predictions(name: &str) -> bool {
+    simplified(name).contains("pred")
 }

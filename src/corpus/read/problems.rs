@@ -265,7 +265,7 @@ pub fn refusal(faults: &[Fault]) -> Option<Error> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Input, Layer};
+    use super::super::{Input, Role};
     use super::*;
 
     #[test]
@@ -281,7 +281,7 @@ mod tests {
             ] {
                 let mut problems = Problems::new("a", false);
                 problems.grow(words, sentences);
-                Input::Text(text.to_owned()).read(&Default::default(), Layer::Gold, &mut problems);
+                Input::Text(text.to_owned()).read(&Default::default(), Role::Gold, &mut problems);
                 let said = refusal(&problems.faults).unwrap().to_string();
                 assert_eq!(
                     said,

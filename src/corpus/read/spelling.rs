@@ -60,7 +60,7 @@ fn suffixed(cell: &str) -> Option<Parts<'_>> {
     Some((any_case_prefix(last)?, name)).filter(|_| is_legible(name))
 }
 
-fn is_o(cell: &str) -> bool {
+pub fn is_o(cell: &str) -> bool {
     cell.eq_ignore_ascii_case("O")
 }
 
@@ -76,6 +76,12 @@ pub fn names_a_type(cell: &str) -> bool {
 /// In any spelling that has a prefix.
 pub fn may_be_tag(cell: &str) -> bool {
     is_tag(cell) || punctuated(cell).or(suffixed(cell)).is_some()
+}
+
+/// What a cell would stand for in any spelling, before the file's own is known.
+pub fn likely_tag(cell: &str) -> Tag {
+    let parts = hyphenated(cell).or(punctuated(cell)).or(suffixed(cell));
+    parts.filter(|it| !is_o(it.1)).map_or(Tag::Outside, tag_of)
 }
 
 /// What some files have in place of `O`.

@@ -1,6 +1,7 @@
 //! Words with their tags, whichever format they came in.
 
 use std::collections::{HashMap, HashSet};
+use std::iter::repeat;
 use std::mem;
 
 use super::affixes;
@@ -20,12 +21,14 @@ pub struct Table {
     pub name: String,
     pub sentences: Vec<TaggedSentence<Tag>>,
     pub marks_documents: bool,
+    /// Whether several columns were taken for layers because of the entities in them.
+    pub are_layers_guessed: bool,
 }
 
-/// At least one word, and as many tags.
+/// At least one word, and one or more layers that each have a tag for every word.
 pub struct TaggedSentence<T> {
     pub words: Vec<Word>,
-    pub tags: Vec<T>,
+    pub layers: Vec<Vec<T>>,
     pub(super) starts_document: bool,
 }
 
@@ -41,26 +44,29 @@ pub struct TableBuilder {
     in_sentence: bool,
     /// The places in `sentences` of those that have a bad line.
     spoilt: HashSet<usize>,
+    pub are_layers_guessed: bool,
 }
 
 impl TableBuilder {
-    pub fn push(&mut self, word: &str, tag: &str, line: usize, problems: &mut Problems) {
+    /// Every word of a sentence has as many `tags` as its first.
+    pub fn push(&mut self, word: &str, tags: &[&str], line: usize, problems: &mut Problems) {
         problems.grow(1, usize::from(!self.in_sentence));
         if !mem::replace(&mut self.in_sentence, true) {
             self.sentences.push(TaggedSentence {
                 words: Vec::new(),
-                tags: Vec::new(),
+                layers: vec![Vec::new(); tags.len()],
                 starts_document: mem::take(&mut self.document_is_due),
             });
         }
-        let place = self.places.get(tag).copied().unwrap_or_else(|| {
-            self.places.insert(tag.to_owned(), self.spellings.len());
-            self.spellings.push(tag.to_owned());
-            self.spellings.len() - 1
-        });
         let (last, text) = (self.sentences.len() - 1, word.to_owned());
         self.sentences[last].words.push(Word { text, line });
-        self.sentences[last].tags.push(place);
+        for (layer, &tag) in self.sentences[last].layers.iter_mut().zip(tags) {
+            layer.push(self.places.get(tag).copied().unwrap_or_else(|| {
+                self.places.insert(tag.to_owned(), self.spellings.len());
+                self.spellings.push(tag.to_owned());
+                self.spellings.len() - 1
+            }));
+        }
     }
 
     /// Notes that the sentence being read has a bad line.
@@ -94,13 +100,11 @@ impl TableBuilder {
             self.sentences = Vec::new();
         }
         let first_line = |place: usize| {
-            let mut words = self
-                .sentences
-                .iter()
-                .flat_map(|it| it.tags.iter().zip(&it.words));
-            words
-                .find(|(tag, _)| **tag == place)
-                .map(|(_, word)| word.line)
+            self.sentences.iter().find_map(|sentence| {
+                let mut layers = sentence.layers.iter();
+                let index = layers.find_map(|tags| tags.iter().position(|&it| it == place))?;
+                Some(sentence.words[index].line)
+            })
         };
         let spelt = read_tags(&self.spellings, options, first_line, problems);
 
@@ -108,25 +112,32 @@ impl TableBuilder {
         let mut starts_document = false;
         for (index, sentence) in self.sentences.into_iter().enumerate() {
             let mut is_spoilt = self.spoilt.contains(&index);
-            let mut tags: Vec<Tag> = Vec::with_capacity(sentence.tags.len());
-            for (&place, word) in sentence.tags.iter().zip(&sentence.words) {
-                let tag = Spelt::after(&spelt[place], tags.last());
-                tags.push(tag.unwrap_or_else(|(what, hint)| {
-                    problems.bad_line("bad-tag", word.line, what, hint);
-                    is_spoilt = true;
-                    Tag::Outside
-                }));
-            }
+            let read_layer = |places: &Vec<usize>| {
+                let mut tags: Vec<Tag> = Vec::with_capacity(places.len());
+                for (&place, word) in places.iter().zip(&sentence.words) {
+                    let tag = Spelt::after(&spelt[place], tags.last());
+                    tags.push(tag.unwrap_or_else(|(what, hint)| {
+                        problems.bad_line("bad-tag", word.line, what, hint);
+                        is_spoilt = true;
+                        Tag::Outside
+                    }));
+                }
+                tags
+            };
+            let layers = sentence.layers.iter().map(read_layer).collect();
             starts_document |= sentence.starts_document;
             if !(is_spoilt && problems.skips_bad_lines) {
                 sentences.push(TaggedSentence {
                     words: sentence.words,
-                    tags,
+                    layers,
                     starts_document: mem::take(&mut starts_document),
                 });
             }
         }
-        Table::new(sentences, self.marks_documents, options, problems)
+        Table {
+            are_layers_guessed: self.are_layers_guessed,
+            ..Table::new(sentences, self.marks_documents, options, problems)
+        }
     }
 }
 
@@ -143,12 +154,13 @@ impl Table {
             name,
             sentences,
             marks_documents,
+            are_layers_guessed: false,
         }
     }
 
-    /// Each sentence's tags.
-    pub fn tags(&self) -> Vec<&[Tag]> {
-        self.sentences.iter().map(|it| it.tags.as_slice()).collect()
+    /// Each sentence's layers of tags.
+    pub fn layers(&self) -> Vec<&[Vec<Tag>]> {
+        self.sentences.iter().map(|it| &*it.layers).collect()
     }
 
     pub(super) fn note_doubts(
@@ -163,10 +175,10 @@ impl Table {
             problems.warn("no-documents", None, what);
         }
         let scheme = match named {
-            Scheme::Auto => Scheme::detect(self.tags().into_iter()),
+            Scheme::Auto => Scheme::detect(self.layers().into_iter().flatten().map(Vec::as_slice)),
             named => named,
         };
-        for TaggedSentence { words, tags, .. } in &self.sentences {
+        for TaggedSentence { words, layers, .. } in &self.sentences {
             let most = if self.sentences.len() == 1 {
                 LONG_ONLY_SENTENCE_WORDS
             } else {
@@ -180,7 +192,10 @@ impl Table {
                 );
                 problems.warn("long-sentence", words[0].line, what);
             }
-            for entity in entities_from_tags(tags) {
+            let entities = layers
+                .iter()
+                .flat_map(|tags| entities_from_tags(tags).into_iter().zip(repeat(tags)));
+            for (entity, tags) in entities {
                 // A needless `B-` has only one reading, and CoNLL-2003's own train file has two.
                 let harmless = scheme == Scheme::Iob1 && Scheme::Iob2.is_well_formed(&entity, tags);
                 if harmless || scheme.is_well_formed(&entity, tags) {
@@ -201,8 +216,9 @@ impl Table {
     pub(super) fn into_documents(self, documents_known: bool) -> Vec<Document> {
         let mut documents: Vec<Document> = Vec::new();
         for tagged in self.sentences {
-            let sentence = Sentence::new(tagged.words, entities_from_tags(&tagged.tags))
-                .expect("a tagged sentence has words, and tags give disjoint entities");
+            let entities = tagged.layers.iter().flat_map(|it| entities_from_tags(it));
+            let sentence = Sentence::new(tagged.words, entities.collect())
+                .expect("a tagged sentence has words, and its tags give entities within them");
             match documents.last_mut() {
                 Some(document) if documents_known && !tagged.starts_document => {
                     document.sentences.push(sentence);

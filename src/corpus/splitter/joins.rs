@@ -9,9 +9,10 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::Splitter;
-use super::lines::Gap;
-use super::sentences::{MAX_SENTENCE_WORDS, Sentences, is_closing_mark};
-use crate::corpus::raw_text::{RawText, fit_to_spans, outermost};
+use super::sentences::{MAX_SENTENCE_WORDS, Sentences};
+use super::spaces::Gap;
+use super::unicode::is_closing_mark;
+use crate::corpus::raw_text::{RawText, fit_to_spans, inside_a_span};
 use crate::corpus::{Corpus, Document};
 
 /// If spans cross one in this many ends of a kind, no end of that kind is trusted.
@@ -90,12 +91,12 @@ impl Splitter {
         let mut splitter = Self::default();
         let (mut counts, mut crossed) = (BTreeMap::new(), BTreeMap::<_, Vec<&str>>::new());
         for RawText { text, spans, .. } in documents.filter_map(Document::raw_text) {
-            let (outer, sentences) = (outermost(spans), Vec::from_iter(splitter.sentences(text)));
+            let is_inside_span = inside_a_span(spans);
+            let sentences = Vec::from_iter(splitter.sentences(text));
             for (sentence, next) in sentences.iter().zip(sentences.iter().skip(1)) {
-                let (end, place) = (End::between(text, sentence, next), next[0].start);
+                let end = End::between(text, sentence, next);
                 *counts.entry(end).or_insert(0) += 1;
-                let started = &outer[..outer.partition_point(|span| span.bytes.start < place)];
-                if started.last().is_some_and(|span| place < span.bytes.end) {
+                if is_inside_span(next[0].start) {
                     crossed
                         .entry(end)
                         .or_default()
@@ -119,18 +120,13 @@ impl Splitter {
     /// Joins a corpus's sentences as they will be joined when tagging. Otherwise only those with an
     /// entity across them would be joined, and a model would learn to count on that.
     pub fn join_for_training(&self, corpus: &mut Corpus) {
-        for document in corpus
-            .documents
-            .iter_mut()
-            .filter(|_| !self.joins.is_empty())
-        {
-            let Some(RawText { text, spans, .. }) = document.raw.clone() else {
-                continue;
-            };
-            let words = fit_to_spans(&Vec::from_iter(self.sentences(&text)), &spans);
-            if let Some(joined) = Document::from_text(text, spans, words, document.line()) {
-                (document.sentences, document.raw) = (joined.sentences, joined.raw);
-            }
+        if self.joins.is_empty() {
+            return;
+        }
+        for document in &mut corpus.documents {
+            document.split_again(|raw| {
+                fit_to_spans(&Vec::from_iter(self.sentences(&raw.text)), &raw.spans)
+            });
         }
     }
 }

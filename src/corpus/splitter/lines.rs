@@ -5,7 +5,8 @@
 
 use super::Splitter;
 use super::abbreviations::is_small_number;
-use super::sentences::is_closing_mark;
+use super::spaces::{Gap, is_line_break};
+use super::unicode::is_closing_mark;
 use super::words::Words;
 
 /// In characters. Nobody wraps text wider than this.
@@ -13,37 +14,6 @@ const MAX_WRAPPED_WIDTH: usize = 132;
 
 /// How many lines ahead the end of a wrapped sentence is sought.
 const MAX_WRAPPED_LINES: usize = 6;
-
-/// The strongest break in the white space between two words.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Gap {
-    SameLine,
-    NewLine,
-    NewParagraph,
-}
-
-impl Gap {
-    pub fn of(space: &str) -> Self {
-        let breaks = space.matches(is_line_break).count() - space.matches("\r\n").count();
-        if breaks > 1 || space.contains(['\u{c}', '\u{2029}']) {
-            Self::NewParagraph
-        } else if breaks == 1 {
-            Self::NewLine
-        } else {
-            Self::SameLine
-        }
-    }
-}
-
-fn is_line_break(character: char) -> bool {
-    matches!(character, '\n'..='\r' | '\u{85}' | '\u{2028}' | '\u{2029}')
-}
-
-/// Whether a word that follows the text `before` is the first of its line.
-pub fn starts_line(before: &str) -> bool {
-    let last_word_end = before.trim_end().len();
-    last_word_end == 0 || before[last_word_end..].contains(is_line_break)
-}
 
 /// Whether an unfinished sentence goes on from the last line of `before` to the first of `after`.
 /// `capitalised` says that it began with a capital, so that a line in lower case is no new one.

@@ -11,6 +11,7 @@ mod joins;
 mod learn;
 mod lines;
 mod sentences;
+mod spaces;
 mod unicode;
 mod unspaced;
 mod words;

@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use super::Splitter;
 use super::abbreviations::{is_dotted, is_small_number};
-use super::lines::{Gap, is_wrapped};
-use super::unicode::{is_sentence_bound, is_terminator, is_word_character, last_grapheme};
+use super::lines::is_wrapped;
+use super::spaces::Gap;
+use super::unicode::{is_closing_mark, is_sentence_bound, is_word_character, last_grapheme};
 use super::words::Words;
 
 /// Text with no sentence break is cut here, so that memory stays bounded.
@@ -91,9 +92,4 @@ impl Iterator for Sentences<'_> {
         }
         Some(sentence)
     }
-}
-
-/// Whether `word` is punctuation that can end a sentence, which an abbreviation is not.
-pub fn is_closing_mark(word: &str) -> bool {
-    word.ends_with(is_terminator) && !word.contains(char::is_alphanumeric)
 }

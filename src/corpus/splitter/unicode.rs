@@ -28,6 +28,11 @@ pub fn is_terminator(character: char) -> bool {
     sample.split_sentence_bounds().nth(1).is_some()
 }
 
+/// Whether `word` is punctuation that can end a sentence, which an abbreviation is not.
+pub fn is_closing_mark(word: &str) -> bool {
+    word.ends_with(is_terminator) && !word.contains(char::is_alphanumeric)
+}
+
 /// Whether a sentence ends between `before`, which runs on from a terminator, and `after`.
 pub fn is_sentence_bound(before: &str, spaced: bool, after: &str) -> bool {
     let mut sample: String = before.chars().take(SENTENCE_CONTEXT).collect();

@@ -8,7 +8,7 @@ use unicode_segmentation::UnicodeSegmentation;
 use super::Splitter;
 use super::abbreviations::is_small_number;
 use super::apostrophes::{APOSTROPHES, Apostrophe, is_clitic};
-use super::lines::starts_line;
+use super::spaces::starts_line;
 use super::unicode::{
     first_grapheme, is_one_word, is_word_character, leading_len, leading_letters, split_mark,
 };

@@ -1,6 +1,6 @@
 //! The formats that are neither plain columns nor records.
 
-use super::{codes, outline, parse, parse_with, read_among, refusal};
+use super::{outline, parse, parse_with, read_among, refusal};
 
 /// Each row is an id, a word and MISC, with any further columns after it.
 fn conllu(rows: &[(&str, &str, &str)]) -> String {
@@ -94,7 +94,7 @@ fn webanno_has_ids_escapes_stacks_and_parts_of_tokens() {
         outline(&corpus),
         "Lima/B-CLUB_NAME United/I-CLUB_NAME _ | Ana/B-PER s"
     );
-    assert_eq!(codes(&corpus.warnings), ["overlapping-spans"]);
+    assert_eq!(corpus.entity_counts()["LOC"], 1);
 }
 
 const ANNOTATIONS: &[u8] = b"T1\tPER 4 8;9 15\tMira Okafor\nT2\tLOC 21 25\tLima\n\

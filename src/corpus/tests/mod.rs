@@ -4,6 +4,7 @@ mod files;
 mod formats;
 mod json;
 mod misreadings;
+mod nesting;
 mod offsets;
 mod properties;
 mod reading;

@@ -7,8 +7,8 @@ use serde_json::json;
 
 use super::{outline, parse, parse_with};
 use crate::corpus::{
-    Corpus, Document, Entity, Prediction, Sentence, Splitter, Tag, Word, check_corpus, to_conll,
-    to_jsonl, write_predictions,
+    Corpus, Document, Entity, Prediction, Sentence, Splitter, Tag, Word, check_corpus,
+    is_predictions, to_conll, to_jsonl, write_predictions,
 };
 use crate::score::{Rule, score_corpus, score_files};
 
@@ -134,11 +134,7 @@ fn raw_text_loses_no_letter_and_no_span() {
         let gold: usize = corpus.entity_counts().values().sum();
         assert_eq!(gold + warned(&left_out), 3, "seed {seed}");
         let trained: usize = corpus.sentences().map(|it| it.entities().len()).sum();
-        assert_eq!(
-            trained + warned(&["overlapping-spans"]),
-            gold,
-            "seed {seed}"
-        );
+        assert_eq!(trained, gold, "seed {seed}");
 
         let letters = |text: &str| text.replace(|c: char| c.is_whitespace() || c == '\u{200b}', "");
         let words = corpus.sentences().flat_map(Sentence::words);
@@ -184,6 +180,79 @@ fn written_predictions_score_as_the_spans_did() {
         );
         assert_eq!(from_file.unwrap(), scores, "seed {seed}");
     }
+}
+
+#[test]
+fn nested_and_crossing_entities_survive_converting_and_scoring() {
+    let files = [(); 2].map(|()| tempfile::NamedTempFile::new().unwrap());
+    let entities =
+        |corpus: &Corpus| Vec::from_iter(corpus.sentences().map(|it| it.entities().to_vec()));
+    let (mut nested, mut crossing) = (0, 0);
+    for seed in 0..CASES {
+        let rng = &mut ChaCha8Rng::seed_from_u64(seed);
+        let gold = if seed % 2 == 0 {
+            parse_as_it_is(&random_text(rng, true))
+        } else {
+            let flat = random_corpus(rng);
+            with_more_entities(&flat, rng)
+        };
+        nested += gold.overlaps().nested;
+        crossing += gold.overlaps().crossing;
+        for text in [to_conll(&gold).unwrap(), to_jsonl(&gold).unwrap()] {
+            assert_eq!(
+                entities(&parse_as_it_is(&text)),
+                entities(&gold),
+                "seed {seed}:\n{text}"
+            );
+        }
+
+        let corpus = gold.for_evaluation(&Splitter::default());
+        let found = with_more_entities(&corpus, rng);
+        let predict = |entity| Prediction {
+            entity,
+            score: 1.0,
+            is_well_formed: true,
+        };
+        let predicted = entities(&found)
+            .into_iter()
+            .map(|it| it.into_iter().map(predict).collect());
+        let predicted: Vec<Vec<Prediction>> = predicted.collect();
+        let written = write_predictions(&corpus, &predicted);
+        assert!(is_predictions(&written), "seed {seed}:\n{written}");
+        for rule in [Rule::Conlleval, Rule::Strict] {
+            let expected = score_corpus(&corpus, &predicted, rule);
+            let score =
+                |second| score_files(files[0].path(), second, &Default::default(), None, rule);
+            std::fs::write(&files[0], &written).unwrap();
+            assert_eq!(score(None).unwrap(), expected, "seed {seed}:\n{written}");
+            if !gold.has_raw_text() {
+                std::fs::write(&files[0], to_conll(&gold).unwrap()).unwrap();
+                std::fs::write(&files[1], to_jsonl(&found).unwrap()).unwrap();
+                assert_eq!(
+                    score(Some(files[1].path())).unwrap(),
+                    expected,
+                    "seed {seed}"
+                );
+            }
+        }
+    }
+    assert!(nested > 100 && crossing > 100, "{nested} and {crossing}");
+}
+
+/// With most of its entities, and a few more anywhere in each sentence.
+fn with_more_entities(corpus: &Corpus, rng: &mut ChaCha8Rng) -> Corpus {
+    let mut corpus = corpus.clone();
+    for sentence in corpus.documents.iter_mut().flat_map(|it| &mut it.sentences) {
+        let (words, mut entities) = (sentence.words().to_vec(), sentence.entities().to_vec());
+        entities.retain(|_| rng.random_bool(0.8));
+        for _ in 0..rng.random_range(0..4) {
+            let start = rng.random_range(0..words.len());
+            let (end, label) = (rng.random_range(start + 1..=words.len()), label(rng));
+            entities.push(Entity { start, end, label });
+        }
+        *sentence = Sentence::new(words, entities).unwrap();
+    }
+    corpus
 }
 
 #[test]

@@ -45,18 +45,13 @@ fn spans_that_miss_word_edges() {
     ));
     assert_eq!(nested.entity_counts()["LOC"], 2);
     assert_eq!(
-        shown(&nested.warnings)[..3],
+        shown(&nested.warnings),
         [
             "[empty-span] a.conll:1: the LOC span 1..2 covers no word; left out",
             "[repeated-span] a.conll:1: the LOC span `Lima` is given twice; read once",
-            "[overlapping-spans] a.conll:1: the LOC span `Lima` overlaps the LOC span \
-             `Lima-based`; it counts as gold, but is not trained on",
         ]
     );
-    assert_eq!(
-        codes(&conll_losses(&nested)),
-        ["text-not-kept", "span-not-kept"]
-    );
+    assert_eq!(conll_losses(&nested).unwrap().code, "text-not-kept");
 }
 
 #[test]

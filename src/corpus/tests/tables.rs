@@ -98,16 +98,6 @@ fn cells_may_be_empty() {
 }
 
 #[test]
-fn of_nested_layers_the_outer_is_read_and_that_is_said() {
-    let text = "1 Lima B-ORG B-LOC\n2 United I-ORG O\n3 won O O\n";
-    let corpus = parse(text);
-    assert_eq!(outline(&corpus), "Lima/B-ORG United/I-ORG won");
-    assert_eq!(codes(&corpus.warnings), ["no-documents", "nested-layers"]);
-    let inner = parse_with(r#""tag_column": 4"#, text).unwrap();
-    assert_eq!(outline(&inner), "Lima/B-LOC United won");
-}
-
-#[test]
 fn bare_tags_are_read_when_the_whole_file_has_them() {
     for (text, expected) in [
         (

@@ -78,9 +78,31 @@ fn files_of_spans_are_compared_by_characters() {
 #[test]
 fn poor_predictions_beside_gold_are_not_taken_for_an_inner_layer() {
     let predicted = "Mira B-PER O\nleft O O\n\nLima B-LOC O\n";
-    assert_eq!(
-        score(GOLD, Some(predicted)).unwrap_err(),
-        "predicted:1: columns 2 and 3 all hold tags"
+    let said = score(GOLD, Some(predicted)).unwrap_err();
+    assert!(said.contains("could be poor predictions or an inner layer"));
+}
+
+#[test]
+fn all_layers_of_both_files_count() {
+    let nested = "Lima B-ORG B-LOC\nUnited I-ORG O\n\nAna B-PER O\n";
+    let flat = "Lima B-LOC\nUnited O\n\nAna O\n";
+    let broken = nested.replace("B-LOC", "I-LOC");
+    for (gold, predicted, rule, expected) in [
+        (nested, flat, Rule::Conlleval, (3, 1, 1)),
+        (flat, nested, Rule::Conlleval, (1, 3, 1)),
+        (nested, &broken, Rule::Conlleval, (3, 3, 3)),
+        (nested, &broken, Rule::Strict, (3, 2, 2)),
+    ] {
+        let counts = score_texts(gold, Some(predicted), Scheme::Auto, rule)
+            .unwrap()
+            .overall;
+        assert_eq!((counts.gold, counts.predicted, counts.correct), expected);
+    }
+    let unmarked = "Lima B-ORG B-LOC B-ORG B-LOC\nUnited I-ORG O I-ORG O\n\nAna B-PER O O O\n";
+    assert!(
+        score(nested, Some(unmarked))
+            .unwrap_err()
+            .contains("all hold tags")
     );
 }
 

@@ -1,7 +1,7 @@
 //! The rows above a table's words: titles, and the names of its columns.
 
 use super::rows::{Kind, Row};
-use crate::corpus::read::names::{TAG_NAMES, WORD_NAMES, simplified};
+use crate::corpus::read::names::{TAG_NAMES, WORD_NAMES, rank};
 use crate::corpus::read::problems::Problems;
 use crate::corpus::read::spelling::{is_tag, names_a_type, whole_number};
 use crate::corpus::{Column, ReadOptions, quoted};
@@ -9,14 +9,11 @@ use crate::corpus::{Column, ReadOptions, quoted};
 pub const MOST_TITLE_ROWS: usize = 20;
 
 /// The columns with the name that the user chose, or else with one of the `usual` names.
-pub fn columns_named(header: &Row, chosen: Option<&Column>, usual: &[&str]) -> Vec<usize> {
-    let names: Vec<String> = header.cells.iter().map(|cell| simplified(cell)).collect();
-    let wanted = match chosen {
-        Some(Column::Name(name)) => vec![simplified(name)],
-        _ => usual.iter().map(|&name| name.to_owned()).collect(),
-    };
-    let place = |wanted: &String| names.iter().position(|name| name == wanted);
-    wanted.iter().filter_map(place).collect()
+pub fn columns_named(header: &Row, chosen: &Option<Column>, usual: &[&str]) -> Vec<usize> {
+    let rank = |column: &usize| rank(header.cell(*column), chosen, usual);
+    let mut columns = Vec::from_iter((0..header.cells.len()).filter(|it| rank(it).is_some()));
+    columns.sort_by_cached_key(rank);
+    columns
 }
 
 /// Whether the row names the words' column, and whether it names the tags'.
@@ -25,7 +22,10 @@ fn names(row: &Row, options: &ReadOptions) -> [bool; 2] {
         (&options.word_column, WORD_NAMES),
         (&options.tag_column, TAG_NAMES),
     ]
-    .map(|(chosen, usual)| !columns_named(row, chosen.as_ref(), usual).is_empty())
+    .map(|(chosen, usual)| {
+        let name = chosen.clone().filter(Column::is_name);
+        !columns_named(row, &name, usual).is_empty()
+    })
 }
 
 pub fn names_words_and_tags(row: &Row, options: &ReadOptions) -> bool {

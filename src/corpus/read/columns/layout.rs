@@ -3,10 +3,12 @@
 use std::collections::HashSet;
 
 use super::header::columns_named;
-use super::layers::{Layer, choose, tag_columns};
+use super::layers::{are_layers, is_most, is_part_of_speech, tag_columns};
 use super::rows::{Kind, Row};
+use crate::corpus::read::Role;
 use crate::corpus::read::names::{
-    DOCUMENT_NAMES, FEATURE_NAMES, SENTENCE_NAMES, TAG_NAMES, WORD_NAMES,
+    DOCUMENT_NAMES, FEATURE_NAMES, SENTENCE_NAMES, TAG_NAMES, WORD_NAMES, names_an_inner_layer,
+    names_predictions,
 };
 use crate::corpus::read::problems::Problems;
 use crate::corpus::read::spelling::{is_tag, whole_number};
@@ -16,17 +18,16 @@ use crate::corpus::{Column, ReadOptions, counted, quoted};
 const ROWS_TO_JUDGE_VARIETY: usize = 200;
 const VARIETY_RATIO: usize = 3;
 
-/// The commonest of the Penn Treebank's and of Universal Dependencies'.
-const PARTS_OF_SPEECH: &str = "NN NNS NNP NNPS VB VBD VBZ VBN VBG VBP DT IN JJ RB PRP CD CC \
-    NOUN PROPN VERB AUX ADP DET ADJ ADV PRON PUNCT";
-
 const TWO_TAGS_HINT: &str = "each line needs a word, then the gold and the predicted tag in the \
     last two columns; or give the gold and the predicted tags as two files";
 
 /// Columns count from 0.
 pub struct Layout {
     pub word: usize,
-    pub tag: usize,
+    /// One for each layer of entities.
+    pub tags: Vec<usize>,
+    /// Whether nothing but their entities says that they are layers.
+    pub are_layers_guessed: bool,
     pub sentence: Option<usize>,
     pub document: Option<usize>,
     /// Where nothing else parts sentences: a column that counts their words, and its first value.
@@ -40,10 +41,17 @@ pub struct Sample<'a> {
     rows: Vec<&'a Row<'a>>,
     blank_lines: usize,
     width: usize,
+    /// With any last columns that are mostly empty.
+    most_cells: usize,
 }
 
 impl<'a> Sample<'a> {
-    pub fn new(header: Option<&'a Row<'a>>, rows: &'a [Row<'a>], width: usize) -> Self {
+    pub fn new(
+        header: Option<&'a Row<'a>>,
+        rows: &'a [Row<'a>],
+        width: usize,
+        most_cells: usize,
+    ) -> Self {
         let is_break = |pair: &&[Row]| pair[0].kind == Kind::Blank && pair[1].kind != Kind::Blank;
         let is_word = |row: &&Row| row.kind == Kind::Word && row.cells.len() > 1;
         Self {
@@ -51,14 +59,16 @@ impl<'a> Sample<'a> {
             rows: rows.iter().filter(is_word).collect(),
             blank_lines: rows.windows(2).filter(is_break).count(),
             width,
+            most_cells,
         }
     }
 
-    /// `None` after a fault.
+    /// `declared`: the columns of tags, if the file's format says which they are. `None` after a fault.
     pub fn layout(
         &self,
         options: &ReadOptions,
-        layer: Layer,
+        declared: Option<Column>,
+        role: Role,
         problems: &mut Problems,
     ) -> Option<Layout> {
         let mut chosen = |column: &Option<Column>, flag| match column {
@@ -66,14 +76,25 @@ impl<'a> Sample<'a> {
             None => Some(None),
         };
         let word = chosen(&options.word_column, "--word-column")?;
-        let tag = chosen(&options.tag_column, "--tag-column")?;
         let sentence = chosen(&options.sentence_column, "--sentence-column")?;
         let document = chosen(&options.document_column, "--document-column")?;
 
         let is_chosen = word.is_some();
         let word = word.or_else(|| self.named(WORD_NAMES).first().copied());
-        let tag = match (layer, tag) {
-            (Layer::NextToLast | Layer::Last, _) if self.width < 3 => {
+        let given = options
+            .tag_column
+            .clone()
+            .filter(|_| !role.is_of_pair())
+            .or(declared);
+        let tags: Vec<usize> = match (&given, role) {
+            (Some(given), _) => {
+                let parts = given.parts().into_iter();
+                parts
+                    .map(|it| self.chosen(&it, "--tag-column", problems))
+                    .collect::<Option<_>>()?
+            }
+            (None, Role::Gold | Role::Predicted) => self.tag_columns(word, role, problems)?,
+            (None, _) if self.width < 3 => {
                 let what = format!(
                     "has {}, and needs at least 3",
                     counted(self.width, "column")
@@ -81,13 +102,11 @@ impl<'a> Sample<'a> {
                 problems.fault("bad-line", self.line(), what, TWO_TAGS_HINT);
                 return None;
             }
-            (Layer::NextToLast, _) => self.width - 2,
-            (Layer::Last, _) => self.width - 1,
-            (_, Some(tag)) => tag,
-            (_, None) => self.tag_column(word, layer, problems)?,
+            (None, Role::GoldOfPair) => vec![self.width - 2],
+            (None, Role::PredictedOfPair) => vec![self.width - 1],
         };
-        let word = word.or_else(|| self.word_column(tag, problems))?;
-        if word == tag {
+        let word = word.or_else(|| self.word_column(&tags, problems))?;
+        if tags.contains(&word) {
             let what = format!(
                 "column {} cannot hold both the words and the tags",
                 word + 1
@@ -116,7 +135,8 @@ impl<'a> Sample<'a> {
         };
         let mut document = document.or_else(|| filled(DOCUMENT_NAMES));
         let mut sentence = sentence.or_else(|| filled(SENTENCE_NAMES));
-        let free = (0..self.width).filter(|&it| it != word && it != tag && Some(it) != document);
+        let free =
+            (0..self.width).filter(|&it| it != word && !tags.contains(&it) && Some(it) != document);
         let free: Vec<usize> = free.collect();
         if sentence.is_none() {
             sentence = self.sentence_column(&free, document);
@@ -135,7 +155,8 @@ impl<'a> Sample<'a> {
             .filter(|_| is_unparted);
         Some(Layout {
             word,
-            tag,
+            are_layers_guessed: tags.len() > 1 && given.is_none(),
+            tags,
             sentence,
             document,
             counter,
@@ -171,16 +192,26 @@ impl<'a> Sample<'a> {
     }
 
     fn named(&self, names: &[&str]) -> Vec<usize> {
-        let named = |header| columns_named(header, None, names);
+        let named = |header| columns_named(header, &None, names);
         self.header.map(named).unwrap_or_default()
     }
 
     fn chosen(&self, column: &Column, flag: &str, problems: &mut Problems) -> Option<usize> {
-        let by_name = || columns_named(self.header?, Some(column), &[]).pop();
+        let by_name = || {
+            columns_named(
+                self.header?,
+                &Some(column.clone()).filter(Column::is_name),
+                &[],
+            )
+            .first()
+            .copied()
+        };
         let by_number = || whole_number(&column.to_string())?.checked_sub(1);
-        let found = by_name().or_else(by_number).filter(|&it| it < self.width);
+        let found = by_name()
+            .or_else(by_number)
+            .filter(|&it| it < self.most_cells);
         if found.is_none() {
-            let (column, width) = (quoted(&column.to_string()), self.width);
+            let (column, width) = (quoted(&column.to_string()), self.most_cells);
             let what = format!("has no column {column}, which `{flag}` asks for");
             let hint = format!("give a name from its header row, or a number from 1 to {width}");
             problems.fault("bad-option", None, what, &hint);
@@ -188,48 +219,82 @@ impl<'a> Sample<'a> {
         found
     }
 
-    fn tag_column(
+    fn tag_columns(
         &self,
         word: Option<usize>,
-        layer: Layer,
+        role: Role,
         problems: &mut Problems,
-    ) -> Option<usize> {
-        let named = self.named(TAG_NAMES);
-        let mut columns = tag_columns(&self.rows, self.width);
+    ) -> Option<Vec<usize>> {
+        let (named, rows) = (self.named(TAG_NAMES), &self.rows);
+        let name = |column: usize| self.header.map_or("", |header| header.cell(column));
+        let mut columns = tag_columns(rows, self.most_cells);
         columns.retain(|&column| Some(column) != word);
-        if layer == Layer::Gold && columns.iter().any(|column| named.contains(column)) {
-            columns.retain(|column| named.contains(column));
+        if columns.is_empty() {
+            return Some(vec![named.first().copied().unwrap_or(self.width - 1)]);
         }
-        match columns[..] {
-            [] => Some(named.first().copied().unwrap_or(self.width - 1)),
-            [only] => Some(only),
-            _ => choose(&columns, &self.rows, layer, problems),
+        let nest = |columns: &[usize]| {
+            let is_declared = columns[1..]
+                .iter()
+                .all(|&it| names_an_inner_layer(name(it)));
+            let has_predictions = columns.iter().any(|&it| names_predictions(name(it)));
+            is_declared || (!has_predictions && are_layers(columns, rows))
+        };
+        // Where not all are layers, a column that is mostly empty or has an unknown name gives way.
+        let is_full = |column: usize| is_most(self.cells(column), is_tag);
+        let is_named = |it: usize| {
+            role == Role::Gold && (named.contains(&it) || names_an_inner_layer(name(it)))
+        };
+        for is_likelier in [&is_named as &dyn Fn(usize) -> bool, &is_full] {
+            if !nest(&columns) && columns.iter().any(|&it| is_likelier(it)) {
+                columns.retain(|&it| is_likelier(it));
+            }
         }
+        if nest(&columns) {
+            return Some(columns);
+        }
+        let (&last, earlier) = columns.split_last()?;
+        let are_copies = earlier
+            .iter()
+            .all(|&it| self.cells(it).eq(self.cells(last)));
+        if are_copies || (role == Role::Predicted && !earlier.iter().any(|&it| nest(&[it, last]))) {
+            return Some(vec![last]);
+        }
+        let numbers = Vec::from_iter(columns.iter().map(|it| (it + 1).to_string()));
+        let what = format!(
+            "columns {} all hold tags, and do not look like layers of nested entities",
+            numbers.join(" and ")
+        );
+        let hint = format!(
+            "choose one with `--tag-column`; if they are layers, use `--tag-column {}`",
+            numbers.join(",")
+        );
+        problems.fault("ambiguous", self.line(), what, &hint);
+        None
     }
 
     /// The first column that holds no tags, numbering or parts of speech.
-    fn word_column(&self, tag: usize, problems: &mut Problems) -> Option<usize> {
+    fn word_column(&self, tags: &[usize], problems: &mut Problems) -> Option<usize> {
         let is_numbering = |column: usize| {
             self.cells(column)
                 .all(|cell| cell.is_empty() || is_id(cell))
         };
-        let others = || (0..self.width).filter(|&column| column != tag);
+        let holds_tags = |it: usize| tags.contains(&it) || (it > 0 && self.cells(it).all(is_tag));
+        let others = || (0..self.width).filter(|&column| !holds_tags(column));
         let named_otherwise = [FEATURE_NAMES, SENTENCE_NAMES, DOCUMENT_NAMES]
             .map(|it| self.named(it))
             .concat();
-        let is_grammar = |column: usize| {
-            let is_part = |cell: &&str| PARTS_OF_SPEECH.split(' ').any(|it| it == *cell);
-            self.cells(column).filter(is_part).count() * 2 > self.rows.len()
-        };
         let is_text = |&column: &usize| {
             !named_otherwise.contains(&column)
                 && !is_numbering(column)
-                && !is_grammar(column)
-                && (column == 0 || !self.cells(column).all(is_tag))
+                && !is_most(self.cells(column), is_part_of_speech)
         };
         let texts: Vec<usize> = others().filter(is_text).collect();
         let Some(&first) = texts.first() else {
-            return others().find(|&it| !is_numbering(it)).or(others().next());
+            let untagged = (0..self.width).find(|it| !tags.contains(it));
+            return others()
+                .find(|&it| !is_numbering(it))
+                .or(untagged)
+                .or(Some(0));
         };
         let variety = |column: usize| self.cells(column).collect::<HashSet<_>>().len();
         // Under a header of unknown names, the first column has no claim to be the words.

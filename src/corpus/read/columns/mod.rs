@@ -9,12 +9,11 @@ mod separator;
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-pub use layers::Layer;
-
+use super::Role;
 use super::problems::{MOST_WORDS, Problems};
-use super::spelling::{is_tag, may_be_tag, names_a_type, whole_number};
+use super::spelling::{is_blank, is_o, is_tag, may_be_tag, names_a_type, whole_number};
 use super::table::{Table, TableBuilder};
-use crate::corpus::{ReadOptions, counted, quoted};
+use crate::corpus::{Column, ReadOptions, counted, quoted};
 use header::take_header;
 use layout::{Layout, Sample};
 use rows::{Kind, LONGEST_LINE_BYTES, MOST_COLUMNS, Row, Rows, Separator, rows};
@@ -30,6 +29,8 @@ pub struct Dialect {
     pub signature: fn(&str) -> bool,
     /// `None` if its files differ in that.
     pub separator: fn(&str) -> Option<Separator>,
+    /// The columns of tags that are read unless the user chooses, if the format says.
+    pub tag_columns: fn(&str, Role) -> Option<Column>,
     /// Turns the rows of a text into those of a plain column file.
     pub plain_rows: for<'a> fn(&'a str, Rows<'a>, &ReadOptions) -> Rows<'a>,
 }
@@ -38,7 +39,7 @@ pub fn read(
     text: &str,
     dialect: Option<&Dialect>,
     options: &ReadOptions,
-    layer: Layer,
+    role: Role,
     problems: &mut Problems,
 ) -> Table {
     let mut table = None;
@@ -50,7 +51,8 @@ pub fn read(
         if let Some(dialect) = dialect {
             rows = (dialect.plain_rows)(&text, rows, options);
         }
-        table = read_rows(rows, separator, options, layer, problems);
+        let declared = dialect.and_then(|dialect| (dialect.tag_columns)(&text, role));
+        table = read_rows(rows, separator, options, declared, role, problems);
     }
     table.unwrap_or_default().finish(options, problems)
 }
@@ -95,7 +97,8 @@ fn read_rows(
     mut rows: Rows,
     separator: Separator,
     options: &ReadOptions,
-    layer: Layer,
+    declared: Option<Column>,
+    role: Role,
     problems: &mut Problems,
 ) -> Option<TableBuilder> {
     let mut top: Vec<Row> = Vec::new();
@@ -107,8 +110,8 @@ fn read_rows(
             problems.fault("too-large", row.line, what, LAYOUT_HINT);
             return None;
         }
-        let is_blank = |row: &Row| row.kind == Kind::Blank;
-        if !(is_blank(&row) && top.last().is_some_and(is_blank)) {
+        let is_break = |row: &Row| row.kind == Kind::Blank;
+        if !(is_break(&row) && top.last().is_some_and(is_break)) {
             top.push(row);
         }
     }
@@ -139,21 +142,32 @@ fn read_rows(
         None => {}
     }
 
-    let layout = Sample::new(header.as_ref(), &top, width).layout(options, layer, problems)?;
-    let words = top.iter().filter(|row| row.kind == Kind::Word);
-    let tags: Vec<&str> = words.map(|row| row.cell(layout.tag)).collect();
+    let most_cells = written.max(width);
+    let sample = Sample::new(header.as_ref(), &top, width, most_cells);
+    let layout = sample.layout(options, declared, role, problems)?;
+    let cells = |column: usize| {
+        let words = top.iter().filter(|row| row.kind == Kind::Word);
+        words.map(move |row| row.cell(column))
+    };
+    let tags = Vec::from_iter(cells(layout.tags[0]));
+    let lacks_o = |&column: &usize| {
+        layout.tags.len() > 1 && options.labels.is_none() && !cells(column).any(is_o)
+    };
+    let mut table = TableBuilder::default();
+    table.are_layers_guessed = layout.are_layers_guessed;
     let empty = tags.iter().filter(|tag| tag.is_empty()).count();
     let mut reader = RowReader {
         known_tags: tags.iter().map(|&tag| tag.to_owned()).collect(),
         empty_is_outside: empty * 4 > tags.len()
             && tags.iter().filter(|tag| may_be_tag(tag)).count() * 2 > tags.len() - empty
-            && !tags.iter().any(|tag| tag.eq_ignore_ascii_case("O")),
+            && !tags.iter().any(|tag| is_o(tag)),
+        sparse_layers: layout.tags.iter().copied().filter(lacks_o).collect(),
         layout,
         width,
-        most_cells: written.max(width),
+        most_cells,
         is_spaced,
         tags_are_plain,
-        table: TableBuilder::default(),
+        table,
         sentence: String::new(),
         document: String::new(),
         past_sentences: HashSet::new(),
@@ -174,6 +188,8 @@ struct RowReader {
     most_cells: usize,
     /// Whether only entities have tags. Beside `O`, an empty cell is a tag that was forgotten.
     empty_is_outside: bool,
+    /// Those of several columns of tags that have something else in place of `O`.
+    sparse_layers: Vec<usize>,
     /// Then no cell is empty, so a row with too few has lost its alignment.
     is_spaced: bool,
     tags_are_plain: bool,
@@ -196,21 +212,29 @@ impl RowReader {
             Kind::Blank | Kind::Metadata => {}
             Kind::Word | Kind::Remark => {
                 self.follow_ids(row, problems);
-                let (word, tag) = (row.cell(self.layout.word), row.cell(self.layout.tag));
+                let (word, tags) = (row.cell(self.layout.word), self.tags(row));
                 problems.tried += 1;
-                match self.fault(row) {
+                match self.fault(row, &tags) {
                     Some((what, hint)) => {
                         problems.bad_line("bad-line", row.line, what, hint);
                         self.table.spoil();
                     }
-                    None => self.table.push(word, tag, row.line, problems),
+                    None => self.table.push(word, &tags, row.line, problems),
                 }
             }
         }
     }
 
+    fn tags<'a>(&self, row: &'a Row) -> Vec<&'a str> {
+        let tag = |column: &usize| match row.cell(*column) {
+            cell if is_blank(cell) && self.sparse_layers.contains(column) => "O",
+            cell => cell,
+        };
+        self.layout.tags.iter().map(tag).collect()
+    }
+
     fn is_the_word_hash(&self, row: &Row) -> bool {
-        let tag = row.cell(self.layout.tag);
+        let tag = row.cell(self.layout.tags[0]);
         let fits = row.cells.len() == self.width || (!self.is_spaced && !tag.is_empty());
         // Any cell may be a bare tag, so `# note` is a comment unless other words are tagged `note`.
         let may_be_bare = self.known_tags.contains(tag) || whole_number(tag).is_some();
@@ -252,9 +276,10 @@ impl RowReader {
         }
     }
 
-    fn fault(&self, row: &Row) -> Option<(String, &'static str)> {
+    fn fault(&self, row: &Row, tags: &[&str]) -> Option<(String, &'static str)> {
         let (found, width) = (row.cells.len(), self.width);
-        let (word, tag) = (row.cell(self.layout.word), row.cell(self.layout.tag));
+        let word = row.cell(self.layout.word);
+        let tag = if tags.contains(&"") { "" } else { tags[0] };
         let is_outside =
             self.empty_is_outside && tag.is_empty() && !may_be_tag(row.cell(found - 1));
         let is_short = self.is_spaced && found + usize::from(is_outside) < width;

@@ -3,11 +3,10 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use crate::corpus::read::Contents;
-use crate::corpus::read::columns::Layer;
 use crate::corpus::read::problems::Problems;
 use crate::corpus::read::spans::{self, Passage, WrittenSpan};
 use crate::corpus::read::text::{decode, read_bytes, with_line_feeds};
+use crate::corpus::read::{Contents, Role};
 use crate::corpus::{Encoding, ReadOptions, quoted};
 use crate::error::Result;
 
@@ -150,7 +149,7 @@ fn discount_byte_order_mark(spans: &mut [WrittenSpan], letters: &[char]) {
 pub fn read(
     pairs: &[Pair],
     options: &ReadOptions,
-    layer: Layer,
+    role: Role,
     problems: &mut Problems,
 ) -> Contents {
     let outer = problems.file.clone();
@@ -160,5 +159,5 @@ pub fn read(
     });
     let passages = passages.collect();
     problems.file = outer;
-    spans::finish(passages, options, layer, problems)
+    spans::finish(passages, options, role, problems)
 }

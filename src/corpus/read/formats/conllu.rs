@@ -4,8 +4,8 @@
 use std::borrow::Cow;
 
 use crate::corpus::read::columns::Dialect;
-use crate::corpus::read::columns::rows::{Kind, Row, Rows, Separator};
-use crate::corpus::read::names::{TAG_NAMES, is_named};
+use crate::corpus::read::columns::rows::{Kind, MOST_COLUMNS, Row, Rows, Separator};
+use crate::corpus::read::names::{TAG_NAMES, is_named, names_an_inner_layer};
 use crate::corpus::read::spelling::{is_tag, names_a_type};
 use crate::corpus::{Column, ReadOptions};
 
@@ -15,6 +15,7 @@ const MISC: usize = 9;
 pub const DIALECT: Dialect = Dialect {
     signature: |sample| has_all_columns(sample) || has_lines_that_are_no_words(sample),
     separator: |text| has_all_columns(text).then_some(Separator::TABS),
+    tag_columns: |_, _| None,
     plain_rows,
 };
 
@@ -64,21 +65,28 @@ fn has_lines_that_are_no_words(sample: &str) -> bool {
     is_numbered && (ids.windows(3).any(opens) || (is_counted && ids.windows(2).any(is_node)))
 }
 
-/// The key in MISC that holds tags, as `name` does in `SpaceAfter=No|name=B-PER`. It is empty
-/// where the tag stands alone among the attributes.
-fn tag_key(text: &str, options: &ReadOptions) -> Option<String> {
+/// The keys in MISC that hold tags, as `name` does in `SpaceAfter=No|name=B-PER`, and as `NER2` or
+/// `NER_nested` may for a further layer. A key is empty where the tag stands alone.
+fn tag_keys<'a>(text: &'a str, chosen: &Option<Column>) -> Vec<&'a str> {
     let names = [TAG_NAMES, &["name", "namedentity", ""]].concat();
-    // A number is a column, and says nothing of the key.
-    let chosen = options
-        .tag_column
-        .clone()
-        .filter(|it| matches!(it, Column::Name(_)));
+    let is_wanted = |key: &str| match chosen {
+        Some(_) => is_named(key, chosen, &[]),
+        None => {
+            is_named(key.trim_end_matches(char::is_numeric), &None, &names)
+                || names_an_inner_layer(key)
+        }
+    };
     let miscs = word_lines(text).filter_map(|line| line.trim_end().split('\t').nth(MISC));
-    let mut attributes = miscs
-        .filter(|misc| !is_tag(misc) || misc.contains('='))
-        .flat_map(attributes);
-    let found = attributes.find(|(key, value)| is_named(key, &chosen, &names) && is_tag(value));
-    found.map(|(key, _)| key.to_owned())
+    let mut keys = Vec::new();
+    for misc in miscs.filter(|misc| !is_tag(misc) || misc.contains('=')) {
+        for (key, value) in attributes(misc) {
+            if keys.len() < MOST_COLUMNS && !keys.contains(&key) && is_tag(value) && is_wanted(key)
+            {
+                keys.push(key);
+            }
+        }
+    }
+    keys
 }
 
 fn attributes(misc: &str) -> impl Iterator<Item = (&str, &str)> {
@@ -87,33 +95,35 @@ fn attributes(misc: &str) -> impl Iterator<Item = (&str, &str)> {
 }
 
 fn plain_rows<'a>(text: &'a str, rows: Rows<'a>, options: &ReadOptions) -> Rows<'a> {
-    let key = tag_key(text, options);
-    // `--tag-column` may name the key, so the columns get a header that has that name.
-    let header = key.as_ref().map(|key| {
+    // A number is a column, and says nothing of the key.
+
+    let chosen = options.tag_column.clone().filter(Column::is_name);
+    let keys = tag_keys(text, &chosen);
+    // Each key gets a column in MISC's place, under a header by which the user can choose it.
+    let header = (!keys.is_empty()).then(|| {
         let mut row = Row::bare(0, Kind::Word);
-        let tag_name = if matches!(options.tag_column, Some(Column::Name(_))) {
-            key
-        } else {
-            "ner"
-        };
-        let names = "id form lemma upos xpos feats head deprel deps"
-            .split(' ')
-            .chain([tag_name]);
-        row.cells = names.map(|name| Cow::Owned(name.to_owned())).collect();
+        let tag_names = keys
+            .iter()
+            .map(|&key| if chosen.is_some() { key } else { "ner" });
+        let names = "id form lemma upos xpos feats head deprel deps".split(' ');
+        row.cells = names.chain(tag_names).map(Cow::Borrowed).collect();
         row
     });
-    let mut token: Option<Token> = None;
+    let mut token: Option<Token<'a>> = None;
     let words = rows.filter_map(move |mut row| {
         if row.kind != Kind::Word {
             return Some(row);
         }
-        if let (Some(key), Some(misc)) = (&key, row.cells.get_mut(MISC)) {
+        if let Some(misc) = row.cells.get(MISC).filter(|_| !keys.is_empty()).cloned() {
             // Many treebanks mark only the words of entities.
-            let tag = attributes(misc).find(|&(own, value)| own == key && value != "_");
-            *misc = tag.map_or("O", |(_, tag)| tag).to_owned().into();
+            let tag = |key: &&str| {
+                let found = attributes(&misc).find(|&(own, value)| own == *key && value != "_");
+                found.map_or("O", |(_, tag)| tag).to_owned().into()
+            };
+            row.cells.splice(MISC..=MISC, keys.iter().map(tag));
         }
         if let Some((first, last)) = range(row.cell(0)) {
-            token = Token::with_tag(&row, first, last);
+            token = Some(Token { first, last, row });
             return None;
         }
         let is_empty_node = row
@@ -129,40 +139,28 @@ fn plain_rows<'a>(text: &'a str, rows: Rows<'a>, options: &ReadOptions) -> Rows<
     Box::new(header.into_iter().chain(words))
 }
 
-/// A multiword token that is tagged as part of an entity, which its words may not repeat.
-struct Token {
+/// A multiword token, which may have tags that its words do not repeat.
+struct Token<'a> {
     first: usize,
     last: usize,
-    column: usize,
-    tag: String,
+    row: Row<'a>,
 }
 
-impl Token {
-    fn with_tag(row: &Row, first: usize, last: usize) -> Option<Self> {
-        let column = row
-            .cells
-            .iter()
-            .rposition(|cell| names_a_type(cell))
-            .filter(|&it| it > 1)?;
-        let tag = row.cell(column).to_owned();
-        Some(Self {
-            first,
-            last,
-            column,
-            tag,
-        })
-    }
-
-    /// Tags a word that has no tag of its own. Returns whether it was the last.
+impl Token<'_> {
+    /// Tags a word that has no tags of its own. Returns whether it was the last.
     fn hand_down(&self, word: &mut Row) -> bool {
         let number = word.cell(0).parse().unwrap_or(self.last);
-        if let Some(cell) = word.cells.get_mut(self.column).filter(|cell| *cell == "_") {
-            let prefix = match &self.tag[..1] {
+        for (cell, tag) in word.cells.iter_mut().zip(&self.row.cells).skip(2) {
+            if *cell != "_" || !is_tag(tag) {
+                continue;
+            }
+            let prefix = match &tag[..1] {
+                _ if !names_a_type(tag) => "O",
                 "B" | "S" | "U" if number == self.first => "B",
                 "E" | "L" | "S" | "U" if number == self.last => "E",
                 _ => "I",
             };
-            *cell = format!("{prefix}{}", &self.tag[1..]).into();
+            *cell = format!("{prefix}{}", &tag[1..]).into();
         }
         number >= self.last
     }

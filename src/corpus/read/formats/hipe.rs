@@ -1,10 +1,14 @@
 //! The TSV of the HIPE shared tasks: a comment starts each document, and a flag in MISC
 //! ends each sentence.
 
-use crate::corpus::ReadOptions;
+use std::borrow::Cow;
+
 use crate::corpus::read::columns::Dialect;
 use crate::corpus::read::columns::rows::{Kind, Row, Rows, Separator};
 use crate::corpus::read::names::simplified;
+use crate::corpus::{Column, ReadOptions};
+
+const NESTED: &str = "nenested";
 
 pub const DIALECT: Dialect = Dialect {
     signature: |sample| header(sample).is_some(),
@@ -14,6 +18,15 @@ pub const DIALECT: Dialect = Dialect {
             .filter(|it| it.contains('\t') && !it.contains('"'))
             .map(|_| Separator::TABS)
     },
+    tag_columns: |text, role| {
+        let has_nested = simplified(header(text)?).contains(NESTED);
+        let names = if has_nested {
+            "NE-COARSE-LIT,NE-NESTED"
+        } else {
+            "NE-COARSE-LIT"
+        };
+        (!role.is_of_pair()).then(|| Column::Name(names.to_owned()))
+    },
     plain_rows,
 };
 
@@ -22,8 +35,9 @@ fn header(text: &str) -> Option<&str> {
     top.find(|line| line.len() < 1000 && simplified(line).contains("necoarselit"))
 }
 
-fn plain_rows<'a>(_: &'a str, rows: Rows<'a>, _: &ReadOptions) -> Rows<'a> {
-    let mut has_header = false;
+fn plain_rows<'a>(_: &'a str, rows: Rows<'a>, options: &ReadOptions) -> Rows<'a> {
+    let (mut has_header, mut nested) = (false, None);
+    let reads_coarse_types = options.tag_column.is_none();
     Box::new(rows.flat_map(move |mut row| {
         let key = row
             .cells
@@ -40,9 +54,21 @@ fn plain_rows<'a>(_: &'a str, rows: Rows<'a>, _: &ReadOptions) -> Rows<'a> {
         if row.cell(1) == "NE-COARSE-LIT" && std::mem::replace(&mut has_header, true) {
             row.kind = Kind::Metadata;
         }
+        if reads_coarse_types && row.kind == Kind::Word {
+            match nested {
+                None => nested = row.cells.iter().position(|it| simplified(it) == NESTED),
+                Some(column) => row.cells.get_mut(column).into_iter().for_each(coarsen),
+            }
+        }
         let mut flags = row.cells.iter().flat_map(|cell| cell.split('|'));
         let ends_sentence = flags.any(|flag| matches!(flag, "EndOfSentence" | "PySBDSegment"));
         let blank = ends_sentence.then(|| Row::bare(row.line, Kind::Blank));
         [row].into_iter().chain(blank)
     }))
+}
+
+/// NE-NESTED has fine types such as `loc.adm.town`, and `_` where nobody annotated it.
+fn coarsen(tag: &mut Cow<str>) {
+    let coarse = tag.split('.').next().filter(|it| *it != "_");
+    *tag = coarse.unwrap_or("O").to_owned().into();
 }

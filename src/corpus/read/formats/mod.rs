@@ -10,6 +10,7 @@ mod dygie;
 mod gliner;
 mod hipe;
 mod label_studio;
+pub mod layered;
 pub mod pandas;
 mod parquet;
 mod prodigy;
@@ -23,20 +24,21 @@ pub mod word_lists;
 use std::path::Path;
 
 use bytes::Bytes;
+use serde_json::Value;
 
-use super::Contents;
-use super::columns::{self, Dialect, Layer};
+use super::columns::{self, Dialect};
 use super::problems::Problems;
 use super::records::fields::Fields;
-use super::records::{RecordFormat, json, usual};
+use super::records::{RecordFormat, RecordReader, json, usual};
 use super::text::{decode, read_bytes, with_line_feeds};
+use super::{Contents, Role};
 use crate::corpus::{InputFormat, ReadOptions};
 use crate::error::Result;
 
 /// A signature is judged from so much of a file.
 const SAMPLE_BYTES: usize = 1 << 18;
 
-const DIALECTS: [&Dialect; 2] = [&conllu::DIALECT, &hipe::DIALECT];
+const DIALECTS: [&Dialect; 3] = [&layered::DIALECT, &conllu::DIALECT, &hipe::DIALECT];
 
 const RECORD_FORMATS: [&RecordFormat; 8] = [
     &prodigy::FORMAT,
@@ -59,6 +61,8 @@ pub enum Input {
     Text(String),
     Parquet(Bytes),
     Brat(Vec<brat::Pair>),
+    /// What a program built, with no file.
+    Records(Vec<Value>),
 }
 
 impl Input {
@@ -98,29 +102,36 @@ impl Input {
             Self::Text(text) => text.len(),
             Self::Parquet(bytes) => bytes.len(),
             Self::Brat(pairs) => pairs.iter().map(brat::Pair::len).sum(),
+            Self::Records(_) => 0,
         }
     }
 
-    pub fn read(&self, options: &ReadOptions, layer: Layer, problems: &mut Problems) -> Contents {
+    pub fn read(&self, options: &ReadOptions, role: Role, problems: &mut Problems) -> Contents {
         let text = match self {
             Self::Text(text) => text,
-            Self::Parquet(bytes) => return parquet::read(bytes, options, layer, problems),
-            Self::Brat(pairs) => return brat::read(pairs, options, layer, problems),
+            Self::Parquet(bytes) => return parquet::read(bytes, options, role, problems),
+            Self::Brat(pairs) => return brat::read(pairs, options, role, problems),
+            Self::Records(records) => {
+                let mut reader = RecordReader::new(options, role);
+                let mut numbered = (1..).zip(records);
+                numbered.all(|(number, record)| reader.add(record, number, problems));
+                return reader.finish(problems);
+            }
         };
         let sample = &text[..text.floor_char_boundary(SAMPLE_BYTES)];
         let format = options.input_format;
         let is_auto = format == InputFormat::Auto;
         if format == InputFormat::Json || (is_auto && json::signature(sample)) {
-            json::read(text, options, layer, problems)
+            json::read(text, options, role, problems)
         } else if webanno::signature(sample) {
-            webanno::read(text, options, layer, problems)
+            webanno::read(text, options, role, problems)
         } else if is_auto && pubtator::signature(sample) {
-            pubtator::read(text, options, layer, problems)
+            pubtator::read(text, options, role, problems)
         } else if let Some(table) = record_table::Header::find(sample, options) {
-            table.read(text, options, layer, problems)
+            table.read(text, options, role, problems)
         } else {
             let dialect = DIALECTS.into_iter().find(|it| (it.signature)(sample));
-            Contents::Words(columns::read(text, dialect, options, layer, problems))
+            Contents::Words(columns::read(text, dialect, options, role, problems))
         }
     }
 }

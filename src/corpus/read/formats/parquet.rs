@@ -9,12 +9,11 @@ use parquet::record::{Field, Row};
 use serde_json::Value;
 
 use crate::corpus::ReadOptions;
-use crate::corpus::read::Contents;
-use crate::corpus::read::columns::Layer;
 use crate::corpus::read::problems::Problems;
 use crate::corpus::read::records::RecordReader;
 use crate::corpus::read::records::json::MOST_RECORDS;
 use crate::corpus::read::text::MOST_BYTES;
+use crate::corpus::read::{Contents, Role};
 
 pub fn signature(bytes: &[u8]) -> bool {
     // The first page's header follows, and starts with a byte that no text has.
@@ -24,13 +23,8 @@ pub fn signature(bytes: &[u8]) -> bool {
 }
 
 /// A row's number stands for its line.
-pub fn read(
-    bytes: &Bytes,
-    options: &ReadOptions,
-    layer: Layer,
-    problems: &mut Problems,
-) -> Contents {
-    let mut reader = RecordReader::new(options, layer);
+pub fn read(bytes: &Bytes, options: &ReadOptions, role: Role, problems: &mut Problems) -> Contents {
+    let mut reader = RecordReader::new(options, role);
     // The crate's reader of rows panics on some damaged files.
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         read_rows(bytes, options, &mut reader, problems)

@@ -1,10 +1,9 @@
 //! PubTator: a title, an abstract and a line for each mention. Offsets run over the title, one
 //! space and the abstract.
 
-use crate::corpus::read::Contents;
-use crate::corpus::read::columns::Layer;
 use crate::corpus::read::problems::Problems;
 use crate::corpus::read::spans::{self, Passage, Status, WrittenSpan};
+use crate::corpus::read::{Contents, Role};
 use crate::corpus::{ReadOptions, quoted};
 
 const LINE_HINT: &str = "a PubTator document has `ID|t|title`, `ID|a|abstract`, and then for each \
@@ -25,7 +24,7 @@ pub fn signature(sample: &str) -> bool {
         if next.strip_prefix(id).is_some_and(|rest| rest.starts_with("|a|") || rest.starts_with('\t')))
 }
 
-pub fn read(text: &str, options: &ReadOptions, layer: Layer, problems: &mut Problems) -> Contents {
+pub fn read(text: &str, options: &ReadOptions, role: Role, problems: &mut Problems) -> Contents {
     // Each with its id, and whether it has a bad line.
     let mut articles: Vec<(&str, Passage, bool)> = Vec::new();
     for (number, line) in (1..).zip(text.lines()) {
@@ -54,7 +53,7 @@ pub fn read(text: &str, options: &ReadOptions, layer: Layer, problems: &mut Prob
     let passages = articles
         .into_iter()
         .map(|(_, passage, _)| passage.admit(problems));
-    spans::finish(passages.collect(), options, layer, problems)
+    spans::finish(passages.collect(), options, role, problems)
 }
 
 fn add_line(line: &str, number: usize, id: &str, passage: &mut Passage) -> Option<()> {

@@ -4,8 +4,6 @@ use csv::StringRecord;
 use serde_json::Value;
 
 use super::python_literal;
-use crate::corpus::read::Contents;
-use crate::corpus::read::columns::Layer;
 use crate::corpus::read::names::{TAG_NAMES, TEXT_NAMES, WORD_NAMES, is_named};
 use crate::corpus::read::problems::Problems;
 use crate::corpus::read::records::RecordReader;
@@ -13,6 +11,7 @@ use crate::corpus::read::records::usual::spaced_tags;
 use crate::corpus::read::spans::is_span;
 use crate::corpus::read::spelling::is_tag;
 use crate::corpus::read::text::LineCounter;
+use crate::corpus::read::{Contents, Role};
 use crate::corpus::{InputFormat, ReadOptions, counted, quoted};
 
 const SAMPLE_ROWS: usize = 200;
@@ -113,10 +112,10 @@ impl Header {
         &self,
         text: &str,
         options: &ReadOptions,
-        layer: Layer,
+        role: Role,
         problems: &mut Problems,
     ) -> Contents {
-        let mut reader = RecordReader::new(options, layer);
+        let mut reader = RecordReader::new(options, role);
         let mut lines = LineCounter::new(text);
         for row in rows(text, self.delimiter).skip(self.rows) {
             if problems.is_full() {

@@ -4,11 +4,10 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
-use crate::corpus::read::Contents;
-use crate::corpus::read::columns::Layer;
 use crate::corpus::read::names::simplified;
 use crate::corpus::read::problems::Problems;
 use crate::corpus::read::spans::{self, Counting, Passage, Status, WrittenSpan};
+use crate::corpus::read::{Contents, Role};
 use crate::corpus::{Column, ReadOptions, quoted};
 
 /// The token's id, its offsets and its text come first.
@@ -222,7 +221,7 @@ impl<'a> Sentence<'a> {
     }
 }
 
-pub fn read(text: &str, options: &ReadOptions, layer: Layer, problems: &mut Problems) -> Contents {
+pub fn read(text: &str, options: &ReadOptions, role: Role, problems: &mut Problems) -> Contents {
     let Some(feature) = choose(text, &options.tag_column, problems) else {
         return Contents::Texts(Vec::new());
     };
@@ -255,5 +254,5 @@ pub fn read(text: &str, options: &ReadOptions, layer: Layer, problems: &mut Prob
     if let Some(first) = passages.first_mut() {
         first.starts_document = true;
     }
-    spans::finish(passages, options, layer, problems)
+    spans::finish(passages, options, role, problems)
 }

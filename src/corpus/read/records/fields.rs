@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::corpus::read::names::simplified;
+use crate::corpus::read::names::rank;
 use crate::corpus::{Column, quoted};
 
 pub const SHAPE_HINT: &str = "a record has `tokens` and `tags`, or `text` and `spans`; \
@@ -23,11 +23,7 @@ pub fn named<'a>(
     chosen: &Option<Column>,
     usual: &[&str],
 ) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
-    let rank = |key: &str| match chosen {
-        Some(chosen) => (simplified(&chosen.to_string()) == key).then_some(0),
-        None => usual.iter().position(|&name| name == key),
-    };
-    let ranked = |field: (&'a String, &'a Value)| Some((rank(&simplified(field.0))?, field));
+    let ranked = |field: (&'a String, &'a Value)| Some((rank(field.0, chosen, usual)?, field));
     let mut found: Vec<_> = fields.iter().filter_map(ranked).collect();
     found.sort_by_key(|&(rank, _)| rank);
     found.into_iter().map(|(_, field)| field)
@@ -52,10 +48,13 @@ pub fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// A word or a tag, as `noun` says.
-pub fn cell(value: &Value, noun: &str) -> Result<String, Refusal> {
-    scalar(value)
-        .ok_or_else(|| misshapen(format!("has {} for a {noun}", quoted(&value.to_string()))))
+/// Words or tags, as `noun` says.
+pub fn cells(values: &[Value], noun: &str) -> Result<Vec<String>, Refusal> {
+    let bad = |value: &Value| misshapen(format!("has {} for a {noun}", quoted(&value.to_string())));
+    values
+        .iter()
+        .map(|it| scalar(it).ok_or_else(|| bad(it)))
+        .collect()
 }
 
 /// The value of one or more fields, unless they disagree.

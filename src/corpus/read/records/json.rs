@@ -7,12 +7,11 @@ use serde_json::value::RawValue;
 
 use super::RecordReader;
 use crate::corpus::ReadOptions;
-use crate::corpus::read::Contents;
-use crate::corpus::read::columns::Layer;
 use crate::corpus::read::formats::{pandas, word_lists};
 use crate::corpus::read::problems::Problems;
 use crate::corpus::read::spelling::is_tag;
 use crate::corpus::read::text::{BYTE_ORDER_MARK, LineCounter};
+use crate::corpus::read::{Contents, Role};
 
 /// A file may have a title above its first record.
 const LINES_TO_FIRST_RECORD: usize = 20;
@@ -53,10 +52,10 @@ pub fn signature(sample: &str) -> bool {
     )
 }
 
-pub fn read(text: &str, options: &ReadOptions, layer: Layer, problems: &mut Problems) -> Contents {
+pub fn read(text: &str, options: &ReadOptions, role: Role, problems: &mut Problems) -> Contents {
     let mut records = Vec::new();
     let values = top_values(text, problems);
-    let mut reader = RecordReader::new(options, layer);
+    let mut reader = RecordReader::new(options, role);
     if let [whole] = values[..]
         && let Some(rows) = pandas::rows(whole)
     {

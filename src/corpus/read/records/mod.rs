@@ -8,16 +8,15 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::Contents;
-use super::columns::Layer;
 use super::columns::rows::is_document_marker;
 use super::formats::{record_format, word_lists};
 use super::names::{DOCUMENT_NAMES, SENTENCE_NAMES};
 use super::problems::Problems;
 use super::spans::{self, Counting, Passage, Status, WrittenSpan};
 use super::table::TableBuilder;
+use super::{Contents, Role};
 use crate::corpus::{ReadOptions, counted, quoted};
-use fields::{Fields, Refusal, cell, list, misshapen, named};
+use fields::{Fields, Refusal, cells, list, misshapen, named};
 
 /// A tool's layout of a record, and its conventions.
 pub struct RecordFormat {
@@ -33,8 +32,8 @@ pub struct RecordFormat {
 
 /// What a record holds.
 pub enum Example<'a> {
-    /// A list of words and one of tags; or, for a document, lists of such lists.
-    Tagged(&'a Value, &'a Value),
+    /// A list of words, and one of tags for each layer; or, for a document, lists of such lists.
+    Tagged(&'a Value, Vec<&'a Value>),
     /// The same, for one sentence whose lists the record does not hold as such.
     Sentence(Vec<String>, Vec<String>),
     /// One text, or the sentences of one document.
@@ -46,12 +45,17 @@ pub enum Example<'a> {
 /// What a format needs to read a record.
 pub struct Reading<'a> {
     pub options: &'a ReadOptions,
-    pub layer: Layer,
+    pub role: Role,
     pub line: usize,
     pub problems: &'a mut Problems,
 }
 
 impl Reading<'_> {
+    fn leave_out(&mut self, why: &str) {
+        self.problems
+            .warn("skipped-record", self.line, format!("{why}; left out"));
+    }
+
     /// Spans in any of the usual spellings.
     pub fn spans<'v>(
         &mut self,
@@ -79,9 +83,8 @@ impl Reading<'_> {
     }
 
     pub fn words(&self, words: &Value, spans: Vec<WrittenSpan>) -> Result<Passage, Refusal> {
-        let words = list(words).iter().map(|word| cell(word, "word"));
         Ok(Passage::of_words(
-            words.collect::<Result<_, _>>()?,
+            cells(list(words), "word")?,
             spans,
             self.line,
         ))
@@ -90,7 +93,7 @@ impl Reading<'_> {
 
 pub struct RecordReader<'a> {
     options: &'a ReadOptions,
-    layer: Layer,
+    role: Role,
     table: TableBuilder,
     passages: Vec<Passage>,
     document_id: Option<Value>,
@@ -100,10 +103,10 @@ pub struct RecordReader<'a> {
 }
 
 impl<'a> RecordReader<'a> {
-    pub fn new(options: &'a ReadOptions, layer: Layer) -> Self {
+    pub fn new(options: &'a ReadOptions, role: Role) -> Self {
         Self {
             options,
-            layer,
+            role,
             table: TableBuilder::default(),
             passages: Vec::new(),
             document_id: None,
@@ -115,10 +118,10 @@ impl<'a> RecordReader<'a> {
     /// Returns whether reading should go on.
     pub fn add(&mut self, record: &Value, line: usize, problems: &mut Problems) -> bool {
         problems.tried += 1;
-        let (options, layer) = (self.options, self.layer);
+        let (options, role) = (self.options, self.role);
         let reading = &mut Reading {
             options,
-            layer,
+            role,
             line,
             problems,
         };
@@ -138,10 +141,10 @@ impl<'a> RecordReader<'a> {
             return Contents::Words(self.table.finish(self.options, problems));
         };
         if !self.table.is_empty() {
-            let what = "is text with spans, among words with tags";
+            let what = "has spans, among records with tags";
             problems.fault("bad-record", first.line, what, "keep to one form");
         }
-        spans::finish(self.passages, self.options, self.layer, problems)
+        spans::finish(self.passages, self.options, self.role, problems)
     }
 
     fn add_record(&mut self, record: &Value, reading: &mut Reading) -> Result<(), Refusal> {
@@ -156,9 +159,7 @@ impl<'a> RecordReader<'a> {
                 Ok(())
             }
             (Value::Null, _) => {
-                reading
-                    .problems
-                    .warn("skipped-record", reading.line, "is null; left out");
+                reading.leave_out("is null");
                 Ok(())
             }
             (_, words @ [first, ..]) if word_lists::word_and_tag(first, self.options).is_some() => {
@@ -174,7 +175,7 @@ impl<'a> RecordReader<'a> {
     fn add_object(&mut self, fields: &Fields, reading: &mut Reading) -> Result<(), Refusal> {
         let format = record_format(fields);
         // `predict` passes a record's fields through, whichever tool they came from.
-        let is_ours = self.layer == Layer::Predicted && usual::has_predictions(fields);
+        let is_ours = self.role == Role::Predicted && usual::has_predictions(fields);
         let read = if is_ours && !fields.contains_key("answer") {
             usual::read
         } else {
@@ -182,23 +183,19 @@ impl<'a> RecordReader<'a> {
         };
         let example = read(fields, reading)?;
         let has_tags = matches!(example, Example::Tagged(..) | Example::Sentence(..));
-        if has_tags && matches!(self.layer, Layer::NextToLast | Layer::Last) {
+        if has_tags && self.role.is_of_pair() {
             let hint = "give gold and predicted as two files";
             return Err(("bad-record", "holds one set of tags".to_owned(), hint));
         }
         match example {
-            Example::LeftOut(why) => {
-                reading
-                    .problems
-                    .warn("skipped-record", reading.line, format!("{why}; left out"));
-            }
-            Example::Tagged(words, tags) => {
+            Example::LeftOut(why) => reading.leave_out(&why),
+            Example::Tagged(words, layers) => {
                 self.follow_document(fields);
-                self.add_lists(list(words), list(tags), reading)?;
+                self.add_lists(list(words), &layers, reading)?;
             }
             Example::Sentence(words, tags) => {
                 self.follow_document(fields);
-                self.add_sentence(&words, &tags, reading)?;
+                self.add_sentence(&words, &[tags], reading)?;
             }
             Example::Spans(passages) => {
                 let mut is_new_document = self.follow_document(fields);
@@ -259,7 +256,7 @@ impl<'a> RecordReader<'a> {
                 quoted(&record.to_string())
             )));
         };
-        self.push(&word, &tag, reading);
+        self.push(&word, &[tag.trim_matches(' ')], reading);
         Ok(())
     }
 
@@ -267,56 +264,53 @@ impl<'a> RecordReader<'a> {
     fn add_lists(
         &mut self,
         words: &[Value],
-        tags: &[Value],
+        layers: &[&Value],
         reading: &mut Reading,
     ) -> Result<(), Refusal> {
-        if !words.is_empty() && words.iter().all(Value::is_array) && words.len() == tags.len() {
+        let are_as_long = layers.iter().all(|tags| list(tags).len() == words.len());
+        if !words.is_empty() && words.iter().all(Value::is_array) && are_as_long {
             self.table.end_document();
-            let mut sentences = words.iter().zip(tags);
-            return sentences
-                .try_for_each(|(words, tags)| self.add_lists(list(words), list(tags), reading));
+            return words.iter().enumerate().try_for_each(|(index, words)| {
+                let layers = Vec::from_iter(layers.iter().map(|tags| &tags[index]));
+                self.add_lists(list(words), &layers, reading)
+            });
         }
-        let cells = |values: &[Value], noun| {
-            values
-                .iter()
-                .map(|it| cell(it, noun))
-                .collect::<Result<Vec<_>, _>>()
-        };
-        self.add_sentence(&cells(words, "word")?, &cells(tags, "tag")?, reading)
+        let layers = layers.iter().map(|tags| cells(list(tags), "tag"));
+        self.add_sentence(
+            &cells(words, "word")?,
+            &layers.collect::<Result<Vec<_>, _>>()?,
+            reading,
+        )
     }
 
     fn add_sentence(
         &mut self,
         words: &[String],
-        tags: &[String],
+        layers: &[Vec<String>],
         reading: &mut Reading,
     ) -> Result<(), Refusal> {
-        if words.len() != tags.len() {
+        if let Some(tags) = layers.iter().find(|tags| tags.len() != words.len()) {
             let (words, tags) = (counted(words.len(), "word"), counted(tags.len(), "tag"));
-            return Err((
-                "bad-record",
-                format!("has {words} but {tags}"),
-                "give each word one tag",
-            ));
+            let what = format!("has {words} but {tags}");
+            return Err(("bad-record", what, "give each word one tag"));
         }
         if words.is_empty() {
-            reading
-                .problems
-                .warn("skipped-record", reading.line, "has no words; left out");
+            reading.leave_out("has no words");
         }
         self.table.end_sentence();
-        for (word, tag) in words.iter().zip(tags) {
-            self.push(word, tag, reading);
+        for (index, word) in words.iter().enumerate() {
+            let tags = layers.iter().map(|tags| tags[index].trim_matches(' '));
+            self.push(word, &Vec::from_iter(tags), reading);
         }
+        self.table.end_sentence();
         Ok(())
     }
 
-    fn push(&mut self, word: &str, tag: &str, reading: &mut Reading) {
+    fn push(&mut self, word: &str, tags: &[&str], reading: &mut Reading) {
         if is_document_marker(word) {
             self.table.end_document();
         } else {
-            self.table
-                .push(word, tag.trim_matches(' '), reading.line, reading.problems);
+            self.table.push(word, tags, reading.line, reading.problems);
         }
     }
 }

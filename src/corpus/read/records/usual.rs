@@ -4,11 +4,13 @@ use serde_json::{Value, json};
 
 use super::fields::{Fields, Refusal, list, misshapen, named, only, scalar};
 use super::{Example, Reading, RecordFormat};
-use crate::corpus::quoted;
-use crate::corpus::read::columns::Layer;
-use crate::corpus::read::names::{TAG_NAMES, TEXT_NAMES, WORD_NAMES, simplified};
+use crate::corpus::read::Role;
+use crate::corpus::read::names::{
+    TAG_NAMES, TEXT_NAMES, WORD_NAMES, names_an_inner_layer, names_predictions, simplified,
+};
 use crate::corpus::read::spans::{Counting, Passage, Status, WrittenSpan, is_span};
 use crate::corpus::read::spelling::is_tag;
+use crate::corpus::{Column, quoted};
 
 const SPAN_NAMES: &[&str] = &[
     "spans",
@@ -41,12 +43,12 @@ pub fn read<'a>(fields: &'a Fields, reading: &mut Reading) -> Result<Example<'a>
         .filter(|(_, value)| is_column(value) && !holds_spans(value))
         .collect();
     let is_ner = |key: &str| simplified(key).starts_with("ner");
-    if tags.iter().any(|(key, _)| is_ner(key)) {
+    if tag_key.is_none() && tags.iter().any(|(key, _)| is_ner(key)) {
         tags.retain(|(key, _)| is_ner(key));
     }
     let has_any = |tags: &[(&String, &Value)]| tags.iter().any(|(_, tags)| tags.get(0).is_some());
 
-    if reading.layer == Layer::Predicted && tag_key.is_none() {
+    if reading.role == Role::Predicted && tag_key.is_none() {
         let predicted = predictions(fields);
         if let (Some((_, words)), Some((_, entities))) = (words, predicted)
             && (text.is_none() || has_any(&tags))
@@ -65,7 +67,8 @@ pub fn read<'a>(fields: &'a Fields, reading: &mut Reading) -> Result<Example<'a>
             // One of them may be a copy of the gold tags.
             _ => tags.extend(fields.iter().filter(|(key, value)| {
                 let is_words = words.is_some_and(|words| words.0 == *key);
-                !is_words && !key.contains("chunk") && is_list_of_tags(value)
+                let is_other = key.contains("chunk") || names_an_inner_layer(key);
+                !is_words && !is_other && is_list_of_tags(value)
             })),
         }
     }
@@ -74,13 +77,19 @@ pub fn read<'a>(fields: &'a Fields, reading: &mut Reading) -> Result<Example<'a>
     let word_spans = named(fields, tag_key, WORD_SPAN_NAMES).find(is_spans);
     let word_spans =
         word_spans.or_else(|| named(fields, tag_key, SPAN_NAMES).find(|it| holds_spans(it.1)));
+    let tagged = |words| {
+        Ok(Example::Tagged(
+            words,
+            layers(fields, words, &tags, tag_key)?,
+        ))
+    };
     match (words.map(|(_, words)| words), text, word_spans) {
-        (Some(words), ..) if has_any(&tags) => Ok(Example::Tagged(words, only(&tags)?)),
+        (Some(words), ..) if has_any(&tags) => tagged(words),
         (Some(words), None, Some((_, spans))) if words.get(0).is_some() => {
             let spans = reading.spans(list(spans))?;
             Ok(Example::Spans(vec![reading.words(words, spans)?]))
         }
-        (Some(words), None, _) if !tags.is_empty() => Ok(Example::Tagged(words, only(&tags)?)),
+        (Some(words), None, _) if !tags.is_empty() => tagged(words),
         (words, ..)
             if let Some(sentence) =
                 spaced_sentence(fields, reading).filter(|_| words.is_none()) =>
@@ -105,6 +114,39 @@ pub fn read<'a>(fields: &'a Fields, reading: &mut Reading) -> Result<Example<'a>
             )))
         }
     }
+}
+
+/// The lists of `tags` that the user chose; or else the one there is, and any inner layers beside it.
+fn layers<'a>(
+    fields: &'a Fields,
+    words: &Value,
+    tags: &[(&String, &'a Value)],
+    chosen: &Option<Column>,
+) -> Result<Vec<&'a Value>, Refusal> {
+    if let Some(chosen) = chosen {
+        if tags.len() < chosen.parts().len() {
+            let keys = quoted(&chosen.to_string());
+            return Err(misshapen(format!(
+                "lacks tags under one of the keys {keys}"
+            )));
+        }
+        return Ok(tags.iter().map(|(_, tags)| *tags).collect());
+    }
+    let mut layers = vec![only(tags)?];
+    let is_inner = |key: &str| {
+        names_an_inner_layer(key) && names_predictions(key) == names_predictions(tags[0].0)
+    };
+    for (_, inner) in fields
+        .iter()
+        .filter(|(key, value)| is_inner(key) && value.get(0).is_some())
+    {
+        if inner[0].is_array() && !words[0].is_array() {
+            layers.extend(list(inner));
+        } else {
+            layers.push(inner);
+        }
+    }
+    Ok(layers)
 }
 
 /// A list of words or tags, or a list of such lists.
@@ -164,7 +206,7 @@ pub fn read_text(text: &str, fields: &Fields, reading: &mut Reading) -> Result<P
         }
     }
     let predicted = predictions(fields)
-        .filter(|_| reading.layer == Layer::Predicted && chosen.is_none())
+        .filter(|_| reading.role == Role::Predicted && chosen.is_none())
         .map(|(_, list)| list);
     let spans = match predicted {
         Some(entities) => Some(entities),
@@ -208,7 +250,7 @@ pub fn has_predictions(fields: &Fields) -> bool {
 /// The list that a tagger added to a record, beside whatever labels the record came with.
 fn predictions(fields: &Fields) -> Option<(&String, &Value)> {
     let lists = || fields.iter().filter(|(_, value)| value.is_array());
-    let named = lists().find(|(key, _)| simplified(key).contains("pred"));
+    let named = lists().find(|(key, _)| names_predictions(key));
     let is_ours = |(key, list): &(&String, &Value)| {
         *key == "entities"
             && (named.is_none() || list.get(0).is_none_or(|it| it["score"].is_number()))

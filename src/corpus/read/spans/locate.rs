@@ -5,12 +5,15 @@ use std::ops::Range;
 
 use super::counting::{Misfit, Ruler};
 use super::{Passage, WrittenSpan};
-use crate::corpus::raw_text::outermost;
+
 use crate::corpus::read::problems::Problems;
 use crate::corpus::read::spelling::{
     MISSING_VALUES, are_tags, hyphenated, named, o_is_a_type, whole_number,
 };
 use crate::corpus::{ReadOptions, Span, quoted};
+
+/// Each further layer costs a tag for every word, and real corpora have fewer than ten.
+const MOST_OVERLAPPING: usize = 100;
 
 const OFFSETS_HINT: &str = "offsets count from 0, and the end is one past the last; if the tool \
     counted otherwise, say how with `--offsets`, `--span-ends` or `--line-ends`";
@@ -74,7 +77,8 @@ impl<'a> Locator<'a> {
         if labels.are_tags {
             spans = self.join_tags(spans);
         }
-        self.note_overlaps(&mut spans);
+        self.drop_repeats(&mut spans);
+        self.check_depth(&spans)?;
         self.note_cut_words(&spans);
         Some(spans)
     }
@@ -189,7 +193,7 @@ impl<'a> Locator<'a> {
         joined
     }
 
-    fn note_overlaps(&mut self, spans: &mut Vec<Span>) {
+    fn drop_repeats(&mut self, spans: &mut Vec<Span>) {
         let line = self.passage.line;
         let mut seen = HashSet::new();
         spans.retain(|span| {
@@ -200,19 +204,25 @@ impl<'a> Locator<'a> {
             }
             is_new
         });
-        let fate = if self.ruler.counts_words() {
-            "a word has one tag, so it was left out"
-        } else {
-            "it counts as gold, but is not trained on"
-        };
-        let outer = outermost(spans);
-        for span in spans.iter() {
-            let kept = outer[outer.partition_point(|kept| kept.bytes.end <= span.bytes.start)];
-            if kept != span {
-                let what = format!("{} overlaps {}; {fate}", self.shown(span), self.shown(kept));
-                self.problems.warn("overlapping-spans", line, what);
+    }
+
+    fn check_depth(&mut self, spans: &[Span]) -> Option<()> {
+        let mut open_ends = Vec::new();
+        for span in spans {
+            open_ends.retain(|&end| end > span.bytes.start);
+            open_ends.push(span.bytes.end);
+            if open_ends.len() > MOST_OVERLAPPING {
+                let what = format!(
+                    "{} is over the limit of {MOST_OVERLAPPING} spans that overlap",
+                    self.shown(span)
+                );
+                let hint = "keep only the spans that are entities";
+                self.problems
+                    .bad_line("too-large", self.passage.line, what, hint);
+                return None;
             }
         }
+        Some(())
     }
 
     fn note_cut_words(&mut self, spans: &[Span]) {

@@ -13,12 +13,12 @@ pub use counting::Counting;
 pub use unlabelled::Status;
 pub use written::{WrittenSpan, is_span};
 
-use super::Contents;
-use super::columns::Layer;
 use super::problems::Problems;
 use super::table::{Table, TaggedSentence};
-use crate::corpus::raw_text::{fit_to_spans, outermost};
-use crate::corpus::{Document, OffsetUnit, ReadOptions, Span, Splitter, Tag, Word};
+use super::{Contents, Role};
+use crate::corpus::raw_text::fit_to_spans;
+use crate::corpus::tag::tag_layers;
+use crate::corpus::{Document, Entity, OffsetUnit, ReadOptions, Span, Splitter, Tag, Word};
 use counting::Ruler;
 use locate::{Labels, Locator};
 
@@ -119,13 +119,13 @@ impl Passage {
 pub fn finish(
     mut passages: Vec<Passage>,
     options: &ReadOptions,
-    layer: Layer,
+    role: Role,
     problems: &mut Problems,
 ) -> Contents {
     if problems.is_full() || passages.is_empty() {
         return Contents::Texts(Vec::new());
     }
-    if matches!(layer, Layer::NextToLast | Layer::Last) {
+    if role.is_of_pair() {
         let hint = "give gold and predicted as two files";
         problems.fault(
             "bad-record",
@@ -139,7 +139,7 @@ pub fn finish(
             .counting
             .overruled_by(options, passage.text.is_some());
     }
-    unlabelled::settle(&mut passages, options.unlabelled, layer, problems);
+    unlabelled::settle(&mut passages, options.unlabelled, role, problems);
     if !options.trust_offsets && !fit::check(&mut passages, problems) {
         return Contents::Texts(Vec::new());
     }
@@ -199,13 +199,12 @@ fn tagged(
     starts_document: bool,
 ) -> Option<TaggedSentence<Tag>> {
     let ranges = ruler.words();
-    let mut tags = vec![Tag::Outside; ranges.len()];
-    for span in outermost(spans) {
-        let first = ranges.partition_point(|word| word.end <= span.bytes.start);
-        let end = ranges.partition_point(|word| word.start < span.bytes.end);
-        tags[first..end].fill(Tag::Inside(span.label.clone()));
-        tags[first] = Tag::Begin(span.label.clone());
-    }
+    let entity = |span: &Span| Entity {
+        start: ranges.partition_point(|word| word.end <= span.bytes.start),
+        end: ranges.partition_point(|word| word.start < span.bytes.end),
+        label: span.label.clone(),
+    };
+    let layers = tag_layers(&Vec::from_iter(spans.iter().map(entity)), ranges.len());
     let word = |range: Range<usize>| Word {
         text: ruler.text()[range].to_owned(),
         line,
@@ -213,7 +212,7 @@ fn tagged(
     let words: Vec<Word> = ranges.into_iter().map(word).collect();
     (!words.is_empty()).then_some(TaggedSentence {
         words,
-        tags,
+        layers,
         starts_document,
     })
 }

@@ -1,7 +1,7 @@
 //! Keeps passages that nobody annotated from being read as passages with no entities.
 
 use super::Passage;
-use crate::corpus::read::columns::Layer;
+use crate::corpus::read::Role;
 use crate::corpus::read::problems::Problems;
 use crate::corpus::read::records::fields::SHAPE_HINT;
 use crate::corpus::{Unlabelled, counted};
@@ -32,7 +32,7 @@ pub enum Status {
 pub fn settle(
     passages: &mut Vec<Passage>,
     choice: Option<Unlabelled>,
-    layer: Layer,
+    role: Role,
     problems: &mut Problems,
 ) {
     let with = |status: Status| passages.iter().filter(move |it| it.status == status);
@@ -46,7 +46,7 @@ pub fn settle(
         return problems.fault("bad-record", passages[0].line, what, SHAPE_HINT);
     }
     // A tagger that found nothing has still read the text.
-    if layer == Layer::Predicted {
+    if role == Role::Predicted {
         return;
     }
     if choice != Some(Unlabelled::Skip)
