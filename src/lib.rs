@@ -46,8 +46,8 @@ mod testing;
 mod train;
 
 pub use api::{
-    Corpus, Entity, Record, Run, Runtime, Sentence, Settings, Tagger, Training, score_files,
-    score_tags,
+    Corpus, Entity, Record, Run, Runtime, Sentence, Settings, Tagger, Training, WordEntity,
+    score_files, score_tags,
 };
 pub use backend::DeviceChoice;
 #[doc(hidden)]

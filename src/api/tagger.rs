@@ -10,7 +10,7 @@ use crate::corpus::Prediction;
 use crate::error::Result;
 use crate::monitor::Monitor;
 use crate::score::{Rule, Scores, score_corpus};
-use crate::tagger::{self, CharCounter};
+use crate::tagger::{self, CharCounter, out_of_reach};
 
 /// A trained model. Threads may share one.
 ///
@@ -54,6 +54,18 @@ pub struct Entity {
     pub score: f32,
 }
 
+/// A name found in a sentence that was given as words.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct WordEntity {
+    /// Its type, such as `PER`.
+    pub label: String,
+    /// Which of the sentence's words it covers.
+    pub words: Range<usize>,
+    /// The model's probability, from 0 to 1, that just these words are an entity of this type.
+    pub score: f32,
+}
+
 impl Tagger {
     /// Loads a run's folder or a token classifier of transformers', from a path or from the
     /// Hugging Face hub by `OWNER/MODEL`.
@@ -80,7 +92,8 @@ impl Tagger {
         self.model.types().collect()
     }
 
-    /// The entities of one document, of any length, in order.
+    /// The entities of one document, of any length, in the order of the text. If the model was trained
+    /// on nested entities they may overlap, and an entity comes before those inside it.
     pub fn tag(&self, text: &str) -> Result<Vec<Entity>> {
         Ok(self.tag_all(&[text])?.concat())
     }
@@ -109,34 +122,57 @@ impl Tagger {
     }
 
     /// An IOB2 tag for each word of a document that is already split into sentences and words.
+    /// Tags can show only the outermost of nested entities; [`Self::find_in_words`] gives them all.
     pub fn tag_words<S: AsRef<str>>(
         &self,
         sentences: &[impl AsRef<[S]>],
     ) -> Result<Vec<Vec<String>>> {
-        let words = sentences
-            .iter()
-            .map(|words| words.as_ref().iter().map(AsRef::as_ref).collect());
-        let document = words
-            .filter(|words: &Vec<&str>| !words.is_empty())
-            .collect();
-        let mut found = self
-            .model
-            .tag_words(&[document], &self.monitor)?
-            .into_iter();
-        let tags = sentences.iter().map(|words| match words.as_ref().len() {
-            0 => Vec::new(),
-            words => {
-                let layers = Prediction::to_tags(&found.next().unwrap_or_default(), words);
-                layers[0].iter().map(ToString::to_string).collect()
-            }
+        let found = sentences.iter().zip(self.predict(sentences)?);
+        let tags = found.map(|(words, found)| {
+            let layers = Prediction::to_tags(&found, words.as_ref().len());
+            layers[0].iter().map(ToString::to_string).collect()
         });
         Ok(tags.collect())
+    }
+
+    /// Each sentence's entities, for a document that is already split into sentences and words.
+    pub fn find_in_words<S: AsRef<str>>(
+        &self,
+        sentences: &[impl AsRef<[S]>],
+    ) -> Result<Vec<Vec<WordEntity>>> {
+        let entity = |Prediction { entity, score, .. }| WordEntity {
+            words: entity.words(),
+            label: entity.label,
+            score,
+        };
+        let found = self.predict(sentences)?.into_iter();
+        Ok(found
+            .map(|found| found.into_iter().map(entity).collect())
+            .collect())
+    }
+
+    /// A sentence with no words gets an empty list.
+    fn predict<S: AsRef<str>>(
+        &self,
+        sentences: &[impl AsRef<[S]>],
+    ) -> Result<Vec<Vec<Prediction>>> {
+        let sentences = sentences.iter().map(AsRef::as_ref);
+        let with_words = sentences.clone().filter(|words| !words.is_empty());
+        let document = with_words.map(|words| words.iter().map(AsRef::as_ref).collect());
+        let mut found = self
+            .model
+            .tag_words(&[document.collect()], &self.monitor)?
+            .into_iter();
+        let own = sentences.map(|words| words.first().and_then(|_| found.next()));
+        Ok(own.map(Option::unwrap_or_default).collect())
     }
 
     /// Tags a labelled corpus and scores the result, as `burn-ner evaluate` does. That is in f32
     /// unless the runtime named a precision, so that a figure means the same on every machine.
     pub fn evaluate(&self, corpus: &Corpus, rule: Rule) -> Result<Scores> {
         let corpus = self.model.prepare(&corpus.0);
+        self.monitor
+            .warn_of(out_of_reach(&corpus, self.model.span_limits()));
         let model = match self.is_precision_asked || self.precision() == Precision::F32 {
             true => &self.model,
             false => &self.model.reloaded(self.model.device(), Precision::F32)?,

@@ -1,9 +1,10 @@
 //! Training, from settings to a saved model.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{Runtime, Settings};
-use crate::config::Config;
+use super::{Corpus, Runtime, Settings};
+use crate::config::{Config, Layer};
 use crate::corpus::summarize;
 use crate::error::Result;
 use crate::monitor::Monitor;
@@ -30,6 +31,8 @@ use crate::train::{Data, RunFolder, train};
 #[must_use]
 pub struct Training {
     settings: Settings,
+    /// The corpora that were given in memory, by the setting that would name their file.
+    corpora: BTreeMap<&'static str, Corpus>,
     out: Option<PathBuf>,
     resume: bool,
     runtime: Runtime,
@@ -57,10 +60,46 @@ impl Training {
     pub fn new(settings: Settings) -> Self {
         Self {
             settings,
+            corpora: BTreeMap::new(),
             out: None,
             resume: false,
             runtime: Runtime::new(),
         }
+    }
+
+    /// Trains on a corpus that is in memory, in place of any file that the settings name. To resume
+    /// such a run, give it the same corpora again.
+    ///
+    /// ```
+    /// use burn_ner::{Corpus, Record, Settings, Tagger, Training};
+    /// # let folder = tempfile::tempdir().unwrap();
+    ///
+    /// let corpus = Corpus::from_records([Record::tags(["Ana", "left"], ["B-PER", "O"])])?;
+    /// let settings = Settings::recipe("dictionary")?;
+    /// let run = Training::new(settings).train_on(corpus.clone()).test_on(corpus).out(&folder).run()?;
+    /// assert_eq!(run.test.unwrap().overall.f1, 1.0);
+    ///
+    /// let found = Tagger::load(&run.folder)?.find_in_words(&[["I", "met", "Ana"]])?;
+    /// assert_eq!(found[0][0].words, 2..3);
+    /// # Ok::<(), burn_ner::Error>(())
+    /// ```
+    pub fn train_on(self, corpus: Corpus) -> Self {
+        self.with_corpus("data.train", corpus)
+    }
+
+    /// As [`Self::train_on`], for the dev data that chooses the best epoch.
+    pub fn validate_on(self, corpus: Corpus) -> Self {
+        self.with_corpus("data.dev", corpus)
+    }
+
+    /// As [`Self::train_on`], for the test data that the finished model is scored on.
+    pub fn test_on(self, corpus: Corpus) -> Self {
+        self.with_corpus("data.test", corpus)
+    }
+
+    fn with_corpus(mut self, key: &'static str, corpus: Corpus) -> Self {
+        self.corpora.insert(key, corpus);
+        self
     }
 
     /// Trains in this folder, rather than a new one under `model_weights/`.
@@ -94,9 +133,17 @@ impl Training {
         if self.resume && self.out.is_none() {
             self.out = Some(RunFolder::find_unfinished()?);
         }
+        // The run's record names each corpus where it would name a file.
+        for (key, corpus) in &self.corpora {
+            self.settings
+                .layers
+                .push(Layer::path(key, corpus.0.name.as_ref()));
+        }
         let (config, monitor) = (self.config()?, &self.runtime.monitor);
         monitor.warn_of(config.idle(self.settings.own_keys()));
-        let data = Data::read(&config)?;
+        let data = Data::gather(&config, |key| {
+            self.corpora.remove(key).map(|corpus| corpus.0)
+        })?;
         describe(&data, &config, monitor);
         let device = self.runtime.open_device()?;
         let folder = match &self.out {

@@ -11,6 +11,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::report::{Report, Scored, System, Table, is_page, page};
 use crate::score::EvalRecord;
+use crate::tagger::out_of_reach;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -54,6 +55,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
             ));
         }
     }
+
+    monitor.warn_of(out_of_reach(&corpus, tagger.span_limits()));
 
     let started = Instant::now();
     let predicted = tagger.tag(&corpus.documents, monitor)?;

@@ -118,8 +118,13 @@ impl Layer {
     }
 
     pub fn training_file(path: &Path) -> Self {
+        Self::path("data.train", path)
+    }
+
+    /// `key` is a setting that names a file.
+    pub fn path(key: &str, path: &Path) -> Self {
         Self(Map::from_iter([(
-            "data.train".to_owned(),
+            key.to_owned(),
             path.to_string_lossy().into(),
         )]))
     }

@@ -32,7 +32,7 @@ pub struct Encoded {
     pub(super) frame: [u32; 2],
     pub(super) words: Vec<Arc<str>>,
     /// Each sentence's gold entities, if it is for training.
-    entities: Vec<Vec<Entity>>,
+    pub(super) entities: Vec<Vec<Entity>>,
     /// A frozen encoder's vector for each word, where those have been computed.
     pub features: Option<Arc<FeatureFile>>,
 }

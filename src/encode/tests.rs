@@ -87,6 +87,7 @@ fn later_subwords_continue_their_words_entity() {
 fn shaped(documents: &[Vec<Vec<usize>>]) -> Encoded {
     let mut encoded = Encoded {
         words: Vec::new(),
+        entities: Vec::new(),
         features: None,
         ids: vec![],
         offsets: vec![0],

@@ -2,6 +2,11 @@
 //!
 //! A [`Network`] is a body, which gives each word a vector, and a head, which finds entities in those.
 
+#![expect(
+    clippy::large_enum_variant,
+    reason = "a network has one encoder, body and head, so boxing saves nothing"
+)]
+
 mod attention_inputs;
 mod bodies;
 mod device_batch;

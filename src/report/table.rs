@@ -1,5 +1,7 @@
 //! Tables, and how they look on a terminal.
 
+use unicode_width::UnicodeWidthStr;
+
 use super::Report;
 use crate::score::{Counts, Scores};
 
@@ -96,17 +98,21 @@ impl Report {
 
 /// The first column is aligned left, and the others right.
 pub fn align(rows: &[Vec<String>]) -> String {
-    let width = |column: usize| {
+    let width = |cell: &str| one_line(cell).width();
+    let widest = |column: usize| {
         rows.iter()
-            .map(|row| row[column].chars().count())
+            .map(|row| width(&row[column]))
             .max()
             .unwrap_or(0)
     };
+    let widths = Vec::from_iter((0..rows.first().map_or(0, Vec::len)).map(widest));
     let line = |row: &Vec<String>| {
-        let cells = row.iter().map(|cell| one_line(cell)).enumerate();
-        let cells = cells.map(|(column, cell)| match (column, width(column)) {
-            (0, width) => format!("{cell:<width$}"),
-            (_, width) => format!("  {cell:>width$}"),
+        let cells = row.iter().enumerate().map(|(column, cell)| {
+            let (padding, cell) = (" ".repeat(widths[column] - width(cell)), one_line(cell));
+            match column {
+                0 => format!("{cell}{padding}"),
+                _ => format!("  {padding}{cell}"),
+            }
         });
         cells.collect::<String>()
     };

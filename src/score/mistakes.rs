@@ -1,12 +1,14 @@
 //! Sorting what a model got wrong into four faults.
 
+use std::collections::BTreeSet;
+
 use super::{EvalRecord, Mention};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fault {
     /// No wrong prediction touches the gold entity.
     Missed,
-    /// The prediction touches no gold entity that was missed.
+    /// The prediction stands for no gold entity that was missed.
     Spurious,
     /// The edges are right.
     WrongType,
@@ -45,11 +47,16 @@ impl EvalRecord {
     /// In the order of the text.
     pub fn mistakes(&self) -> Vec<Mistake<'_>> {
         let of_gold = self.missed.iter().map(|gold| {
-            let predicted = Vec::from_iter(overlapping(&self.wrong, gold));
-            let fault = match predicted[..] {
-                [] => Fault::Missed,
-                [only] if (only.start, only.end) == (gold.start, gold.end) => Fault::WrongType,
-                _ => Fault::WrongEdge,
+            let mut predicted = Vec::from_iter(overlapping(&self.wrong, gold));
+            // Where entities nest, others may overlap the one that has the right edges.
+            let has_its_edges = |it: &&&Mention| (it.start, it.end) == (gold.start, gold.end);
+            let fault = match predicted.iter().find(has_its_edges) {
+                Some(&mistyped) => {
+                    predicted = vec![mistyped];
+                    Fault::WrongType
+                }
+                None if predicted.is_empty() => Fault::Missed,
+                None => Fault::WrongEdge,
             };
             Mistake {
                 subject: gold,
@@ -57,16 +64,15 @@ impl EvalRecord {
                 predicted,
             }
         });
-        let spurious = self
-            .wrong
-            .iter()
-            .filter(|wrong| overlapping(&self.missed, wrong).next().is_none());
+        let mut mistakes = Vec::from_iter(of_gold);
+        let explained = BTreeSet::from_iter(mistakes.iter().flat_map(|it| it.predicted.clone()));
+        let spurious = self.wrong.iter().filter(|wrong| !explained.contains(wrong));
         let spurious = spurious.map(|wrong| Mistake {
             subject: wrong,
             fault: Fault::Spurious,
             predicted: vec![wrong],
         });
-        let mut mistakes = Vec::from_iter(of_gold.chain(spurious));
+        mistakes.extend(spurious);
         mistakes.sort();
         mistakes
     }
@@ -87,6 +93,22 @@ mod tests {
     use super::*;
     use crate::score::Rule;
     use crate::testing::findings;
+
+    #[test]
+    fn a_nested_entity_of_the_wrong_type_is_told_from_the_mistakes_around_it() {
+        let mut found = findings("a b c", "a b c");
+        let mention = |start, end, label: &str| Mention::from((0, start, end, label.to_owned()));
+        found.missed = vec![mention(1, 2, "LOC")];
+        found.wrong = vec![mention(0, 3, "ORG"), mention(1, 2, "PER")];
+        let faults = found
+            .mistakes()
+            .into_iter()
+            .map(|it| (it.fault, it.predicted[0].start));
+        assert_eq!(
+            Vec::from_iter(faults),
+            [(Fault::Spurious, 0), (Fault::WrongType, 1)]
+        );
+    }
 
     #[test]
     fn each_gold_entity_has_one_fault_and_a_document_is_never_left() {

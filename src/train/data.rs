@@ -22,11 +22,17 @@ pub struct Data {
 impl Data {
     /// With no training file named, this is the built-in sample.
     pub fn read(config: &Config) -> Result<Self> {
-        let read = |path: &Option<PathBuf>| {
-            let corpus = path
-                .as_ref()
-                .map(|path| Corpus::read(path, &config.data.read));
-            corpus.transpose()
+        Self::gather(config, |_| None)
+    }
+
+    /// As [`Self::read`], but for the corpora that `in_memory` gives for `data.train` and the like.
+    pub fn gather(
+        config: &Config,
+        mut in_memory: impl FnMut(&str) -> Option<Corpus>,
+    ) -> Result<Self> {
+        let mut read = |key: &str, path: &Option<PathBuf>| {
+            let from_file = || Some(Corpus::read(path.as_ref()?, &config.data.read));
+            in_memory(key).map(Ok).or_else(from_file).transpose()
         };
         let sample = |split: &str, text| {
             Corpus::parse(
@@ -35,8 +41,12 @@ impl Data {
                 &ReadOptions::default(),
             )
         };
-        let (train, dev, test) = match read(&config.data.train)? {
-            Some(train) => (train, read(&config.data.dev)?, read(&config.data.test)?),
+        let (train, dev, test) = match read("data.train", &config.data.train)? {
+            Some(train) => (
+                train,
+                read("data.dev", &config.data.dev)?,
+                read("data.test", &config.data.test)?,
+            ),
             None => (
                 sample("train", include_str!("../../sample/train.conll"))?,
                 Some(sample("dev", include_str!("../../sample/dev.conll"))?),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Data;
 use crate::config::{Config, Head};
-use crate::corpus::{Corpus, Sentence};
+use crate::corpus::Corpus;
 use crate::encode::TagSet;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{HeadSpec, SpanLimits, SpanSpec};
@@ -19,14 +19,9 @@ pub struct Nesting {
 impl Nesting {
     pub fn new(config: &Config, data: &Data) -> Self {
         let (mut inner, mut entities) = (0, 0);
-        for sentence in sentences(config, data) {
-            // In the order of the text, an entity is inside another if an earlier one reaches its end.
-            let mut reached = 0;
-            for entity in sentence.entities() {
-                inner += usize::from(entity.end <= reached);
-                reached = reached.max(entity.end);
-            }
-            entities += sentence.entities().len();
+        for corpus in data.training(config) {
+            inner += corpus.overlaps().nested;
+            entities += corpus.entity_counts().values().sum::<usize>();
         }
         Self { inner, entities }
     }
@@ -46,10 +41,6 @@ impl Nesting {
             "Head: span, because {inner} of the {entities} training entities lie inside another."
         )
     }
-}
-
-fn sentences<'a>(config: &Config, data: &'a Data) -> impl Iterator<Item = &'a Sentence> {
-    data.training(config).flat_map(Corpus::sentences)
 }
 
 /// The tags for the training data's types. If the encoder is a tagger whose `known` tags are the
@@ -73,7 +64,10 @@ pub(super) fn head_spec(config: &Config, data: &Data, known: Option<TagSet>) -> 
         Head::Crf => HeadSpec::Crf(tags(config, data, known)),
         Head::Span => {
             let types = Vec::from_iter(types(config, data));
-            let limits = SpanLimits::learn(sentences(config, data), config.model.max_span_words);
+            let limits = SpanLimits::learn(
+                &Vec::from_iter(data.training(config)),
+                config.model.max_span_words,
+            );
             HeadSpec::Span(SpanSpec::new(types, limits).ok_or_else(|| {
                 let message = format!(
                     "{} has no entities for a span head to learn",

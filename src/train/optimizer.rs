@@ -76,7 +76,6 @@ impl<B: Kernels> GroupedOptimizer<B> {
             let is_crf = tensor.name.starts_with(CRF_PREFIX);
             let decays = tensor.shape.len() > 1 && !is_crf;
             let slot = Slot {
-                name: tensor.name,
                 rate_factor: if is_crf {
                     config.crf_rate_factor()
                 } else if tensor.name.starts_with(SPAN_PREFIX) {
@@ -86,6 +85,7 @@ impl<B: Kernels> GroupedOptimizer<B> {
                 },
                 weight_decay: if decays { config.weight_decay } else { 0.0 },
                 moments,
+                name: tensor.name,
             };
             slots.insert(id, slot);
         }

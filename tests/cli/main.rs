@@ -6,6 +6,7 @@ mod data;
 mod interruption;
 mod limits;
 mod models;
+mod nesting;
 mod precision;
 mod predict;
 mod records;

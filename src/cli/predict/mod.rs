@@ -19,7 +19,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::tagger::{TaggedSentence, Tagger};
 use document::{Document, Input};
 use input::InputFlags;
-use writer::{Format, Writer};
+use writer::{Format, Style, Writer};
 
 /// Documents that are read ahead, so that short ones can share a batch. A GPU's batch holds over a
 /// thousand sentences.
@@ -93,12 +93,16 @@ pub fn run(arguments: Arguments) -> Result<()> {
     } else {
         Format::Jsonl
     });
-    let has_colour =
-        is_terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let style = Style {
+        format,
+        has_colour: anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never,
+        layers: tagger.span_limits().map_or(1, |limits| limits.depth),
+    };
     let mut out = io::BufWriter::new(io::stdout().lock());
+    output::written(style.write_header(&mut out))?;
     let mut failures = Failures::default();
     for batch in batches {
-        let mut writer = Writer::new(&mut out, &batch, format, has_colour);
+        let mut writer = Writer::new(&mut out, &batch, style);
         tag(&tagger, &batch, &mut writer)?;
         output::written(writer.finish())?;
         batch.iter().for_each(|input| failures.note(input, format));

@@ -2,12 +2,13 @@
 
 use std::io::{self, Write};
 
+use anstyle::AnsiColor;
 use serde::Serialize;
 use serde_json::json;
 
 use super::document::{Document, Input, Origin, Rejected};
 use crate::cli::output::harmless;
-use crate::corpus::Prediction;
+use crate::corpus::{Entity, Prediction, Tag, layout_comment, tag_layers};
 use crate::tagger::{CharCounter, TaggedSentence};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -16,8 +17,40 @@ pub enum Format {
     Pretty,
     /// A line for each document, with offsets in Unicode code points
     Jsonl,
-    /// A word and its tag on each line
+    /// A word and its tag on each line, with more tags if entities may nest
     Conll,
+}
+
+#[derive(Clone, Copy)]
+pub struct Style {
+    pub format: Format,
+    pub has_colour: bool,
+    /// How deep the model's entities may nest, which is the number of CoNLL's tag columns.
+    pub layers: usize,
+}
+
+impl Style {
+    /// Several tag columns are named, so that no reader takes them for gold and predicted tags.
+    pub fn write_header(self, out: &mut impl Write) -> io::Result<()> {
+        match self.format == Format::Conll && self.layers > 1 {
+            true => out.write_all(layout_comment(0, self.layers).as_bytes()),
+            false => Ok(()),
+        }
+    }
+
+    /// A type has the same one of six colours in every run.
+    fn of_type(self, label: &str) -> anstyle::Style {
+        use AnsiColor::{Blue, Cyan, Green, Magenta, Red, Yellow};
+        let hash = label
+            .bytes()
+            .fold(0, |sum, byte| (sum * 5 + usize::from(byte)) % 6);
+        match self.has_colour {
+            true => [Red, Green, Yellow, Blue, Magenta, Cyan][hash]
+                .on_default()
+                .bold(),
+            false => anstyle::Style::new(),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -37,22 +70,20 @@ struct JsonEntity<'a> {
 pub struct Writer<'a, W> {
     out: W,
     inputs: &'a [Input],
-    format: Format,
-    has_colour: bool,
+    style: Style,
     /// How many of the inputs have been begun. The last of those is open.
     begun: usize,
-    /// Where the open text's last entity ended, in bytes.
+    /// How much of the open text has been dealt with, in bytes.
     written: usize,
     chars: CharCounter,
 }
 
 impl<'a, W: Write> Writer<'a, W> {
-    pub fn new(out: W, inputs: &'a [Input], format: Format, has_colour: bool) -> Self {
+    pub fn new(out: W, inputs: &'a [Input], style: Style) -> Self {
         Self {
             out,
             inputs,
-            format,
-            has_colour,
+            style,
             begun: 0,
             written: 0,
             chars: CharCounter::default(),
@@ -67,34 +98,11 @@ impl<'a, W: Write> Writer<'a, W> {
         sentence: &TaggedSentence,
     ) -> io::Result<()> {
         self.begin_up_to(at + 1)?;
-        let (text, tokens) = (&document.text, document.tokens.as_ref());
-        if self.format == Format::Conll {
-            return self.columns(sentence, text);
+        match self.style.format {
+            Format::Pretty => self.marked(sentence, &document.text),
+            Format::Jsonl => self.json(sentence, document),
+            Format::Conll => self.columns(sentence, &document.text),
         }
-        for Prediction { entity, score, .. } in &sentence.entities {
-            let bytes = sentence.bytes(entity);
-            if self.format == Format::Pretty {
-                self.harmless(&text[self.written..bytes.start])?;
-                self.marked(&text[bytes.clone()], &entity.label)?;
-            } else {
-                self.out
-                    .write_all(if self.written > 0 { b"," } else { b"" })?;
-                let chars = self.chars.range(text, &bytes);
-                let (label, text) = (&entity.label, &text[bytes.clone()]);
-                let entity = JsonEntity {
-                    start: chars.start,
-                    end: chars.end,
-                    label,
-                    text,
-                    score: *score,
-                    token_start: tokens.map(|tokens| tokens.places[entity.start]),
-                    token_end: tokens.map(|tokens| tokens.places[entity.end - 1] + 1),
-                };
-                serde_json::to_writer(&mut self.out, &entity)?;
-            }
-            self.written = bytes.end;
-        }
-        Ok(())
     }
 
     pub fn finish(mut self) -> io::Result<()> {
@@ -113,10 +121,12 @@ impl<'a, W: Write> Writer<'a, W> {
     }
 
     fn begin(&mut self, input: &Input) -> io::Result<()> {
-        match (self.format, input) {
+        match (self.style.format, input) {
             (Format::Pretty, _) | (_, Input::File(_)) => Ok(()),
             // A bad record leaves an empty document, so that the others keep their places.
-            (Format::Conll, _) => self.out.write_all(b"-DOCSTART- O\n\n"),
+            (Format::Conll, _) => {
+                writeln!(self.out, "-DOCSTART-{}\n", " O".repeat(self.style.layers))
+            }
             (Format::Jsonl, Input::Record(Rejected { error, line })) => {
                 let hint = error.hint().map(|hint| format!("; {hint}"));
                 let message = json_name(&format!("{error}{}", hint.unwrap_or_default()));
@@ -142,7 +152,7 @@ impl<'a, W: Write> Writer<'a, W> {
         let Some(document) = self.inputs[..self.begun].last().and_then(Input::document) else {
             return Ok(());
         };
-        match self.format {
+        match self.style.format {
             Format::Conll => Ok(()),
             Format::Jsonl => self.out.write_all(b"]}\n"),
             Format::Pretty => {
@@ -152,39 +162,79 @@ impl<'a, W: Write> Writer<'a, W> {
         }
     }
 
+    fn json(&mut self, sentence: &TaggedSentence, document: &Document) -> io::Result<()> {
+        let tokens = document.tokens.as_ref();
+        for Prediction { entity, score, .. } in &sentence.entities {
+            self.out
+                .write_all(if self.written > 0 { b"," } else { b"" })?;
+            let bytes = sentence.bytes(entity);
+            let chars = self.chars.range(&document.text, &bytes);
+            self.written = bytes.end;
+            let entity = JsonEntity {
+                start: chars.start,
+                end: chars.end,
+                label: &entity.label,
+                text: &document.text[bytes],
+                score: *score,
+                token_start: tokens.map(|tokens| tokens.places[entity.start]),
+                token_end: tokens.map(|tokens| tokens.places[entity.end - 1] + 1),
+            };
+            serde_json::to_writer(&mut self.out, &entity)?;
+        }
+        Ok(())
+    }
+
+    /// Every entity begins with `B-`, even if the head emitted `I-` there.
     fn columns(&mut self, sentence: &TaggedSentence, text: &str) -> io::Result<()> {
-        let mut entities = sentence.entities.iter().map(|it| &it.entity).peekable();
+        let entities = Vec::from_iter(sentence.entities.iter().map(|it| it.entity.clone()));
+        let layers = tag_layers(&entities, sentence.words.len());
         for (at, bytes) in sentence.words.iter().enumerate() {
-            entities.next_if(|entity| entity.end <= at);
             // Only a record's own tokens can hold a space.
-            let word = text[bytes.clone()].replace(char::is_whitespace, "_");
-            match entities.peek().filter(|entity| entity.start <= at) {
-                Some(entity) if entity.start == at => {
-                    writeln!(self.out, "{word} B-{}", entity.label)?
-                }
-                Some(entity) => writeln!(self.out, "{word} I-{}", entity.label)?,
-                None => writeln!(self.out, "{word} O")?,
+            write!(
+                self.out,
+                "{}",
+                text[bytes.clone()].replace(char::is_whitespace, "_")
+            )?;
+            for layer in 0..self.style.layers {
+                write!(
+                    self.out,
+                    " {}",
+                    layers.get(layer).map_or(&Tag::Outside, |tags| &tags[at])
+                )?;
             }
+            writeln!(self.out)?;
         }
         writeln!(self.out)
     }
 
-    fn marked(&mut self, text: &str, label: &str) -> io::Result<()> {
-        // One of the six ANSI colours, the same for a type in every run.
-        let colour = 31 + label.bytes().fold(0, |sum, byte| (sum * 5 + byte % 6) % 6);
-        let [on, dim, off] = match self.has_colour {
-            true => [
-                format!("\x1b[1;{colour}m"),
-                "\x1b[22m".to_owned(),
-                "\x1b[0m".to_owned(),
-            ],
-            false => Default::default(),
-        };
-        write!(self.out, "{on}[")?;
-        self.harmless(text)?;
-        write!(self.out, "]{dim}(")?;
-        self.harmless(label)?;
-        write!(self.out, "){off}")
+    /// Writes `[Bank of [Lima](LOC)](ORG)`. Entities never cross, so their brackets pair up.
+    fn marked(&mut self, sentence: &TaggedSentence, text: &str) -> io::Result<()> {
+        let mut open: Vec<&Entity> = Vec::new();
+        let entities = sentence.entities.iter().map(|it| Some(&it.entity));
+        for next in entities.chain([None]) {
+            while let Some(ended) = open.pop_if(|it| next.is_none_or(|next| it.end <= next.start)) {
+                let style = self.style.of_type(&ended.label);
+                self.text_up_to(sentence.bytes(ended).end, text)?;
+                let faint = style.effects(anstyle::Effects::new());
+                write!(self.out, "]{style:#}{faint}(")?;
+                self.harmless(&ended.label)?;
+                write!(self.out, "){faint:#}")?;
+                if let Some(outer) = open.last() {
+                    write!(self.out, "{}", self.style.of_type(&outer.label))?;
+                }
+            }
+            if let Some(next) = next {
+                self.text_up_to(sentence.bytes(next).start, text)?;
+                write!(self.out, "{}[", self.style.of_type(&next.label))?;
+                open.push(next);
+            }
+        }
+        Ok(())
+    }
+
+    fn text_up_to(&mut self, end: usize, text: &str) -> io::Result<()> {
+        let start = std::mem::replace(&mut self.written, end);
+        self.harmless(&text[start..end])
     }
 
     fn harmless(&mut self, text: &str) -> io::Result<()> {

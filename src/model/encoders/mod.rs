@@ -3,11 +3,6 @@
 //!
 //! Hidden states are `[rows, width]` throughout, where the rows are a packed batch's subwords.
 
-#![expect(
-    clippy::large_enum_variant,
-    reason = "a network has one encoder, so boxing saves nothing"
-)]
-
 mod bert;
 mod config;
 mod distilbert;

@@ -11,8 +11,9 @@ use crate::backend::{Fused, matrix, to_host};
 use crate::corpus::{Entity, Prediction};
 use crate::model::Decoder;
 
-/// Less likely spans are never entities. For the best F1 it should be about half of that F1.
-pub(super) const THRESHOLD: f32 = 0.4;
+/// Less likely spans are never entities. A guess raises the expected F1 if its probability is
+/// more than half of that F1, and dev data agreed.
+const THRESHOLD: f32 = 0.35;
 
 pub struct SpanDecoder<'a, B: Backend>(pub(super) &'a SpanHead<B>);
 

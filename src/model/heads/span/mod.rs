@@ -8,12 +8,12 @@
 //! log σ(start[i]) + log σ(end[j]) + Σ log σ(inside[k]) + classifier(gelu(first[i] + last[j] + length[j − i]))
 //! ```
 //!
-//! with k from i to j. The first three terms are learned as quickly as tags are, and rule out nearly
-//! every span. The last tells which starts go with which ends.
+//! with k from i to j. The first three terms rule out nearly every span, and make what is learned
+//! from one span hold for the others that share its words.
+//! The last tells which starts go with which ends.
 //!
 //! Each span and type is its own yes-or-no question, because the same words may be two entities, as
-//! a city and its football club are. The loss is the binary cross-entropy of the spans' logits, plus
-//! that of the words' own.
+//! a city and its football club are. The loss is the binary cross-entropy of every span's logits.
 
 mod candidates;
 mod decoder;
@@ -125,21 +125,17 @@ impl<B: Fused> SpanHead<B> {
     }
 
     /// Rows of `outputs` past the batch's last chain are filler. Spans that cross from one chain of
-    /// a long sentence into the next are not trained on, though their words are.
+    /// a long sentence into the next are not trained on.
     pub fn loss(&self, outputs: Matrix<B>, batch: &Batch) -> Tensor<B, 1> {
         let (types, device) = (self.spec.types.len(), outputs.device());
-        let (word_targets, gold) = self.targets(batch);
-        let word_logits = outputs
-            .clone()
-            .slice([0..batch.positions.len(), 0..3 * types]);
-        let mut loss =
-            ops::binary_cross_entropy(word_logits, matrix(word_targets, 3 * types, &device));
-
-        let chains = batch.chains.iter().map(|chain| chain.rows.clone());
-        for candidates in Candidates::of(chains, self.spec.limits.max_words) {
+        let (gold, chains) = (
+            self.gold_spans(batch),
+            batch.chains.iter().map(|chain| chain.rows.clone()),
+        );
+        let losses = Candidates::of(chains, self.spec.limits.max_words).map(|candidates| {
             let mut targets = vec![0.0; candidates.spans.len() * types];
-            for (words, label) in &gold {
-                if let Some(span) = candidates.find(words) {
+            for (rows, label) in &gold {
+                if let Some(span) = candidates.find(rows) {
                     targets[span * types + label] = 1.0;
                 }
             }
@@ -147,37 +143,28 @@ impl<B: Fused> SpanHead<B> {
                 outputs.clone().slice([candidates.rows.clone()]),
                 &candidates,
             );
-            loss = loss + ops::binary_cross_entropy(logits, matrix(targets, types, &device));
-        }
-        loss.reshape([1])
+            ops::binary_cross_entropy(logits, matrix(targets, types, &device))
+        });
+        losses
+            .reduce(Tensor::add)
+            .expect("a batch has words")
+            .reshape([1])
     }
 
-    /// The words' targets, `[words, 3 × types]`, and the rows and type of each whole gold entity.
-    fn targets(&self, batch: &Batch) -> (Vec<f32>, Vec<(Range<usize>, usize)>) {
-        let types = self.spec.types.len();
-        let (mut words, mut spans) = (vec![0.0; batch.positions.len() * 3 * types], Vec::new());
-        for (chain, gold) in batch.chains.iter().zip(&batch.gold) {
-            let row = |place: usize| {
-                let is_here = gold.part.contains(&place);
-                is_here.then(|| chain.rows.start + place - gold.part.start)
-            };
-            for entity in &gold.entities {
-                let label = self.spec.number(&entity.label);
-                let (first, last) = (row(entity.start), row(entity.end - 1));
-                let inside = entity.words().map(|place| (row(place), 2));
-                for (row, role) in [(first, 0), (last, 1)].into_iter().chain(inside) {
-                    if let Some(row) = row {
-                        words[(row * 3 + role) * types + label] = 1.0;
-                    }
-                }
-                spans.extend(
-                    first
-                        .zip(last)
-                        .map(|(first, last)| (first..last + 1, label)),
-                );
-            }
-        }
-        (words, spans)
+    /// The rows and the type of each gold entity that lies within one of the batch's chains.
+    fn gold_spans(&self, batch: &Batch) -> Vec<(Range<usize>, usize)> {
+        let spans = batch
+            .chains
+            .iter()
+            .zip(&batch.gold)
+            .flat_map(|(chain, gold)| {
+                let row = |place: usize| chain.rows.start + place - gold.part.start;
+                let entities = gold.entities.iter();
+                let within =
+                    entities.filter(|it| gold.part.start <= it.start && it.end <= gold.part.end);
+                within.map(move |it| (row(it.start)..row(it.end), self.spec.number(&it.label)))
+            });
+        spans.collect()
     }
 
     pub fn decoder(&self) -> SpanDecoder<'_, B> {

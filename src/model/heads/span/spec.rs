@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::PAIR_WIDTH;
-use crate::corpus::Sentence;
+use crate::corpus::{Corpus, Sentence};
 
 /// Unless a setting says otherwise, the longest span follows the training data between these.
 const USUAL_MAX_WORDS: [usize; 2] = [16, 128];
@@ -49,24 +49,24 @@ pub struct SpanLimits {
 
 impl SpanLimits {
     /// With no `max_words`, it is half as much again as the longest entity.
-    pub fn learn<'a>(
-        sentences: impl Iterator<Item = &'a Sentence>,
-        max_words: Option<usize>,
-    ) -> Self {
-        let (mut longest, mut depth, mut shared_spans) = (0, 1, false);
-        for entities in sentences.map(Sentence::entities) {
-            longest = entities
+    pub fn learn(corpora: &[&Corpus], max_words: Option<usize>) -> Self {
+        let sentences = || {
+            corpora
                 .iter()
-                .map(|it| it.words().len())
-                .fold(longest, usize::max);
-            for entity in entities {
-                let around = entities.iter().filter(|other| other.contains(entity));
-                depth = depth.max(around.count());
-            }
-            shared_spans |= entities
-                .windows(2)
-                .any(|pair| pair[0].words() == pair[1].words());
-        }
+                .flat_map(|corpus| corpus.sentences())
+                .map(Sentence::entities)
+        };
+        let longest = sentences()
+            .flatten()
+            .map(|it| it.words().len())
+            .max()
+            .unwrap_or(0);
+        let depth = corpora
+            .iter()
+            .map(|corpus| corpus.overlaps().depth)
+            .fold(1, usize::max);
+        let mut neighbours = sentences().flat_map(|entities| entities.windows(2));
+        let shared_spans = neighbours.any(|pair| pair[0].words() == pair[1].words());
         let [least, most] = USUAL_MAX_WORDS;
         Self {
             max_words: max_words.unwrap_or((longest * 3 / 2).clamp(least, most)),
