@@ -105,7 +105,7 @@ fn a_bad_value_is_refused_with_its_key() {
         (&["train.warmup=100"], "a share of all steps"),
         (
             &["model.head=lstm"],
-            "unknown choice `lstm`, expected `softmax` or `crf`",
+            "unknown choice `lstm`, expected one of `auto`, `softmax`, `crf`, `span`",
         ),
         (
             &["model.head=crf", "train.label_smoothing=0.1"],
@@ -148,7 +148,7 @@ fn our_four_cells_differ_only_in_context_and_head() {
             cell.context.mode == ContextMode::Sentence,
             name.starts_with("sentence")
         );
-        (cell.model.head, cell.context.mode) = (Head::Softmax, ContextMode::Document);
+        (cell.model.head, cell.context.mode) = (Head::Auto, ContextMode::Document);
         assert_eq!(cell, Config::default());
     }
 }
