@@ -3,63 +3,60 @@
 use crate::corpus::{Corpus, Entity, Sentence};
 use crate::model::SpanLimits;
 
-/// A warning for each reason that puts some of `corpus` out of a model's reach. `spans` is `None`
+/// A warning for each reason that puts some of `corpus` out of a model's reach. `limits` is `None`
 /// for a model that gives each word one tag.
-pub fn out_of_reach(corpus: &Corpus, spans: Option<SpanLimits>) -> Vec<String> {
+pub fn out_of_reach(corpus: &Corpus, limits: Option<SpanLimits>) -> Vec<String> {
     let all: usize = corpus.entity_counts().values().sum();
-    let warn = |count: &dyn Fn(&Sentence) -> usize, what: &str| {
-        let count: usize = corpus.sentences().map(count).sum();
-        (count > 0).then(|| format!("{}: {count} of its {all} entities {what}", corpus.name))
-    };
-    let Some(limits) = spans else {
-        let what = "overlap another, so a model that gives each word one tag can neither learn \
-            nor find them; model.head=span finds nested entities";
-        let inner =
-            |sentence: &Sentence| sentence.entities().len() - sentence.outer_entities().len();
-        return Vec::from_iter(warn(&inner, what));
-    };
-    let SpanLimits {
-        max_words,
-        depth,
-        shared_spans,
-    } = limits;
-    let count = |is_lost: &dyn Fn(&Entity, &[Entity]) -> bool, what: String| {
-        let in_sentence = |sentence: &Sentence| {
-            let entities = sentence.entities();
-            (0..entities.len())
-                .filter(|&at| is_lost(&entities[at], &entities[..at]))
-                .count()
-        };
-        warn(&in_sentence, &what)
-    };
-    // An entity comes after all that contain it, and after any that it crosses into.
-    let warnings = [
-        count(
-            &|entity, _| entity.words().len() > max_words,
+    let on_words: usize = corpus.sentences().map(|it| it.entities().len()).sum();
+    let off_words =
+        "are not whole words of one sentence, as this model splits text, so it cannot find them";
+    let mut reasons = vec![(all - on_words, off_words.to_owned())];
+    match limits {
+        Some(limits) => reasons.extend(beyond_span_head(corpus, limits)),
+        None => {
+            let outer: usize = corpus.sentences().map(|it| it.outer_entities().len()).sum();
+            let inner = "overlap another, so a model that gives each word one tag can neither learn nor \
+                find them; model.head=span finds nested entities";
+            reasons.push((on_words - outer, inner.to_owned()));
+        }
+    }
+    let reasons = reasons.into_iter().filter(|(count, _)| *count > 0);
+    let warn = |(count, reason)| format!("{}: {count} of its {all} entities {reason}", corpus.name);
+    reasons.map(warn).collect()
+}
+
+fn beyond_span_head(corpus: &Corpus, limits: SpanLimits) -> [(usize, String); 3] {
+    let (mut long, mut crossing, mut deep) = (0, 0, 0);
+    for entities in corpus.sentences().map(Sentence::entities) {
+        // The earlier entities that share a word with this one. Each contains it or crosses it.
+        let mut open: Vec<&Entity> = Vec::new();
+        for entity in entities {
+            open.retain(|earlier| entity.start < earlier.end);
+            let around = open.iter().filter(|it| it.contains(entity)).count();
+            let is_shared = open.last().is_some_and(|it| it.words() == entity.words());
+            long += usize::from(entity.words().len() > limits.max_words);
+            crossing += usize::from(around < open.len());
+            deep += usize::from(around >= limits.depth || (is_shared && !limits.shared_spans));
+            open.push(entity);
+        }
+    }
+    let max_words = limits.max_words;
+    [
+        (
+            long,
             format!(
                 "are longer than {max_words} words, so this model cannot find them; train with a higher model.max_span_words"
             ),
         ),
-        count(
-            &|entity, earlier| {
-                earlier
-                    .iter()
-                    .any(|it| entity.start < it.end && !it.contains(entity))
-            },
+        (
+            crossing,
             "overlap another without being inside it, so this model can find only one of the two"
                 .to_owned(),
         ),
-        count(
-            &|entity, earlier| {
-                let is_shared = earlier
-                    .last()
-                    .is_some_and(|it| it.words() == entity.words());
-                (is_shared && !shared_spans)
-                    || earlier.iter().filter(|it| it.contains(entity)).count() >= depth
-            },
+        (
+            deep,
             "nest in a way that this model's training data never did, so it cannot find them all"
                 .to_owned(),
         ),
-    ];
-    warnings.into_iter().flatten().collect()
+    ]
 }

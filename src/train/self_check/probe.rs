@@ -1,7 +1,7 @@
 //! What a device makes of two small models: their scores, gradients and an update.
 //!
 //! They are as wide as the real ones, so that they reach the kernels that those do. Between them they
-//! use every kind: ModernBERT has a local window, RoPE and a softmax head, and BERT has biases and a CRF.
+//! use all of our own kernels: ModernBERT has a local window, RoPE and a softmax head, and BERT has biases and a CRF.
 
 use std::path::Path;
 
