@@ -27,7 +27,8 @@ pub struct AttentionMask<B: Backend> {
 
 impl<B: Backend> AttentionMask<B> {
     /// # Panics
-    /// Unless each segment has a row and starts where the one before ends, and the first starts at 0.
+    /// Unless each segment has a row and starts where the one before ends, and the first starts at
+    /// 0.
     pub fn new(segments: &[Range<usize>], heads: usize) -> Self {
         let starts = std::iter::once(0).chain(segments.iter().map(|rows| rows.end));
         let follows =

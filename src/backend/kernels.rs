@@ -1,7 +1,7 @@
 //! The operations that a backend may replace with kernels of its own. None tracks gradients.
 //!
-//! Tensors are f32, except that a GPU may keep those between products in bf16. A gradient has the
-//! type of its value, but a parameter's is always f32.
+//! Tensors are f32, except that a GPU may keep the activations between matmuls in bf16. A gradient
+//! has the type of its value, but a parameter's is always f32.
 
 use std::ops::Range;
 
@@ -22,7 +22,7 @@ pub struct Attended<B: Backend> {
     pub log_sums: Matrix<B>,
 }
 
-/// What summing over every path of a linear-chain CRF gives.
+/// The results of a linear-chain CRF's forward-backward algorithm.
 pub struct ForwardBackward<B: Backend> {
     /// The sum over chains of log Z: `[1, 1]`.
     pub log_partition: Matrix<B>,
@@ -43,7 +43,8 @@ pub struct LstmStates<B: Backend> {
 }
 
 pub trait Kernels: Matmul {
-    /// Whether work is queued, so that read-backs should be rare, and is fastest on round shapes.
+    /// Whether work is queued on a device. Reading results back is then slow, and shapes that are
+    /// multiples of a tile are fastest.
     const IS_GPU: bool = false;
 
     /// Whether tensors are in the host's memory, so that an encoder that is not being trained may
@@ -62,7 +63,7 @@ pub trait Kernels: Matmul {
         1200
     }
 
-    /// The type that a product's factors must have. The CPU rounds them as it packs them.
+    /// The type that a matmul's inputs must have. The CPU rounds them as it packs them.
     fn factor_type(_precision: Precision) -> DType {
         DType::F32
     }
@@ -112,7 +113,8 @@ pub trait Kernels: Matmul {
         [sum.clone(), portable::layer_norm(sum, gain, epsilon)]
     }
 
-    /// The gradients of the sum and of the gain. `bypass` is any that reaches the sum from elsewhere.
+    /// The gradients of the sum and of the gain. `bypass` is the sum's gradient from the residual
+    /// connection, which is added in.
     fn layer_norm_backward(
         sum: Matrix<Self>,
         gain: Matrix<Self>,
@@ -142,13 +144,14 @@ pub trait Kernels: Matmul {
         portable::geglu_backward(input, grad)
     }
 
-    /// It is its own backward pass.
+    /// Applies dropout's mask. The backward pass applies the same mask to the gradient.
     fn drop_out(input: Matrix<Self>, dropout: &Dropout<Self>) -> Matrix<Self> {
         let mask = dropout.mask(input.dims()[1], &input.device());
         input * mask
     }
 
-    /// For each row, the cosines and then the sines of its position in its segment times `rates`.
+    /// RoPE's table: for each row, the cosines and then the sines of its position in its segment
+    /// times the inverse frequencies `rates`.
     fn rope_cos_sin(
         mask: &AttentionMask<Self>,
         rates: &[f32],
@@ -158,7 +161,8 @@ pub trait Kernels: Matmul {
     }
 
     /// RoPE on the queries and keys of `qkv`: `[rows, 3 × width]`. A row of `cos_sin` holds that
-    /// row's cosines, then its sines: `[rows, head width]`. `direction` −1 undoes 1.
+    /// row's cosines, then its sines: `[rows, head width]`. `direction` is 1, or −1 for the
+    /// inverse rotation, which is the backward pass.
     fn apply_rope(qkv: Matrix<Self>, cos_sin: Matrix<Self>, direction: f32) -> Matrix<Self> {
         portable::apply_rope(qkv, cos_sin, direction)
     }
@@ -178,13 +182,13 @@ pub trait Kernels: Matmul {
         portable::attend_backward(qkv, mask, attended, grad)
     }
 
-    /// The gradient of picking rows `picked` from a table of `rows` rows.
+    /// The gradient of looking up rows `picked` in a table of `rows` rows.
     fn scatter_rows(grad: Matrix<Self>, picked: Tensor<Self, 1, Int>, rows: usize) -> Matrix<Self> {
         portable::scatter_rows(grad, picked, rows)
     }
 
     /// The loss summed over rows, `[1, 1]`, and its gradient. `scores`: `[rows, tags]`. Rows past the
-    /// end of `gold` are filler. `smoothing` is the share of each target that is spread over all tags.
+    /// end of `gold` are padding. `smoothing` is label smoothing, as in PyTorch.
     fn cross_entropy(scores: Matrix<Self>, gold: &[usize], smoothing: f32) -> [Matrix<Self>; 2] {
         portable::cross_entropy(scores, gold, smoothing)
     }
@@ -202,8 +206,8 @@ pub trait Kernels: Matmul {
     /// The recurrences of two LSTMs that take the same `steps`, such as the directions of one.
     ///
     /// Rows are in time order: step t has `steps[t]` of them, never more than the step before,
-    /// whose first rows they continue. `inputs`: `[rows, 4 × width]`, each gate's share from the
-    /// input, in PyTorch's order. `weights`: `[4 × width, width]`.
+    /// whose first rows they continue. `inputs`: `[rows, 4 × width]`, the input projection of the
+    /// four gates, in PyTorch's order. `weights`: `[4 × width, width]`.
     fn lstm(
         inputs: [Matrix<Self>; 2],
         weights: [Matrix<Self>; 2],
@@ -228,7 +232,7 @@ pub trait Kernels: Matmul {
         })
     }
 
-    /// Of all the values together: `[1]`.
+    /// The sum over all the tensors together: `[1]`.
     fn sum_of_squares(tensors: Vec<Tensor<Self, 1>>) -> Tensor<Self, 1> {
         let sums = tensors.into_iter().map(|values| values.square().sum());
         Tensor::cat(sums.collect(), 0).sum()

@@ -35,8 +35,8 @@ pub use update::{Gradient, Moments, StepSizes, Update, Updated};
 use burn::tensor::backend::Backend;
 use burn::tensor::{Int, Tensor, TensorData};
 
-/// The score of what must not happen. Its exponential is exactly 0, and unlike −∞ it can be
-/// subtracted from itself and is defined in every shading language.
+/// The score of a masked key or a forbidden transition. Its exponential is exactly 0, and unlike −∞
+/// it can be subtracted from itself and is defined in every shading language.
 pub const IMPOSSIBLE: f32 = -1e30;
 
 /// `values` in row order, as `[values.len() / columns, columns]`.
@@ -76,7 +76,7 @@ pub fn settle<B: Kernels>(device: &B::Device) {
     }
 }
 
-/// Rounds a number of rows up to one that suits a GPU's fastest products.
+/// Rounds a number of rows up to one that suits a GPU's fastest matmul kernels.
 pub fn round_rows(rows: usize) -> usize {
     rows.next_multiple_of(64)
 }

@@ -10,7 +10,7 @@ use super::packed_sequence::PackedSequence;
 use super::{AttentionMask, Dropout, Fused, Kernels, Matrix};
 use crate::config::Precision;
 
-/// The same values, in the type that `precision` needs of a product's factors.
+/// The same values, in the type that a matmul's inputs have in `precision`.
 pub fn as_factor<B: Fused>(input: Matrix<B>, precision: Precision) -> Matrix<B> {
     let (from, to) = (input.dtype(), B::Plain::factor_type(precision));
     if from == to {

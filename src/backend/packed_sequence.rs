@@ -1,4 +1,5 @@
-//! Packed sequences in the order that an LSTM takes them: all first rows, all second rows, and so on.
+//! Sequences in time order for an LSTM, like PyTorch's `PackedSequence`: the first rows of all the
+//! sequences, then their second rows, and so on. A row's index in that order is its *place*.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -9,9 +10,9 @@ use burn::tensor::{Int, Tensor};
 use super::{Matrix, indices};
 
 pub struct PackedSequence<B: Backend> {
-    /// How many sequences are still going at each step. The longest come first within a step.
+    /// How many sequences reach each time step: PyTorch's `batch_sizes`. The longest come first.
     pub steps: Vec<usize>,
-    /// For each direction, the row at each place in time, and the place of each row.
+    /// For each direction, the input row at each place, and the place of each row.
     rows: [Tensor<B, 1, Int>; 2],
     places: [Tensor<B, 1, Int>; 2],
 }
@@ -58,7 +59,7 @@ impl<B: Backend> PackedSequence<B> {
         [0, 1].map(|at| directions[at].clone().select(0, self.places[at].clone()))
     }
 
-    /// For each place, the row of `values` that it continues, or zeros at the first step.
+    /// For each place, its sequence's row of `values` one time step earlier, or zeros at the first.
     pub fn one_step_before(&self, values: Matrix<B>) -> Matrix<B> {
         let ([_, width], device) = (values.dims(), values.device());
         let zeros = Tensor::zeros([self.steps[0], width], &device);
@@ -71,7 +72,7 @@ impl<B: Backend> PackedSequence<B> {
     }
 }
 
-/// Each step's places.
+/// The range of places of each time step.
 pub fn step_rows(steps: &[usize]) -> Vec<Range<usize>> {
     let mut end = 0;
     let next = |count: &usize| {

@@ -8,7 +8,7 @@ use super::{Kernels, Matrix, indices};
 pub struct Update<B: Backend> {
     pub weights: Tensor<B, 1>,
     pub grad: Gradient<B>,
-    /// With none, the update is plain gradient descent.
+    /// Without moments, the update is SGD.
     pub moments: Option<Moments<B>>,
     pub step: StepSizes,
 }
@@ -18,12 +18,13 @@ pub type Updated<B> = (Tensor<B, 1>, Option<Moments<B>>);
 
 pub enum Gradient<B: Backend> {
     Whole(Tensor<B, 1>),
-    /// Of a table, and zero but in some rows: their numbers, ascending, and `[rows, width]`.
+    /// An embedding's sparse gradient: the ascending numbers of its non-zero rows, and their values
+    /// as `[rows, width]`.
     Rows(Vec<usize>, Matrix<B>),
 }
 
 impl<B: Kernels> Gradient<B> {
-    /// For all of a parameter's `count` values.
+    /// The dense gradient of a parameter that has `count` values.
     pub fn whole(self, count: usize) -> Tensor<B, 1> {
         match self {
             Self::Whole(grad) => grad,

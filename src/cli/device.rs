@@ -8,7 +8,8 @@ use crate::backend::Device;
 use crate::error::Result;
 use crate::train::self_check::{self, Comparison};
 
-/// That of ModernBERT-base and BERT-base. What is faster on a CPU depends on it.
+/// The hidden size of ModernBERT-base and BERT-base. Which precision is faster on a CPU depends on
+/// it.
 const USUAL_WIDTH: usize = 768;
 
 #[derive(clap::Args)]
@@ -63,7 +64,7 @@ fn as_text(device: &Device, comparisons: &[Comparison]) -> String {
     let precisions = device.precisions().into_iter();
     lines.extend(precisions.map(|(name, how)| format!("  {:5} {how}", name.to_string())));
     let auto = device.faster_float(USUAL_WIDTH);
-    lines.push(format!("Training takes {auto} unless told otherwise."));
+    lines.push(format!("Training uses {auto} by default."));
     if !device.is_gpu() {
         return lines.join("\n");
     }

@@ -1,4 +1,4 @@
-//! Results on stdout, talk on stderr.
+//! Printing: results go to stdout, and messages to stderr.
 
 use std::io::{self, IsTerminal, Write};
 
@@ -17,7 +17,7 @@ pub fn written(result: io::Result<()>) -> Result<()> {
     })
 }
 
-/// A reader that has gone away, such as `head`, ends the work but is no failure.
+/// A closed pipe, as `head` leaves, ends the work but is not a failure.
 pub fn reader_left(error: &Error) -> bool {
     error.to_string() == READER_LEFT
 }
@@ -30,7 +30,7 @@ pub fn print(text: impl std::fmt::Display) -> Result<()> {
     })
 }
 
-/// Spells out control characters, so that a file's name or text cannot command the terminal.
+/// Escapes control characters, so that a terminal does not act on those in a file's name or text.
 pub fn harmless(text: &str) -> String {
     let mut spelt = String::with_capacity(text.len());
     for next in text.chars() {

@@ -48,7 +48,7 @@ struct Display {
     label: Label,
     stop: Arc<AtomicBool>,
     catches_signals: bool,
-    /// A study meets the same doubts in run after run.
+    /// Each warning is shown once, because the runs of a study repeat the same ones.
     warned: HashSet<String>,
 }
 
@@ -114,7 +114,7 @@ impl Display {
     /// The first signal asks for a checkpoint. A second Ctrl-C ends the process at once; a second
     /// SIGTERM does not, since schedulers and wrappers often send it twice.
     fn catch_signals(&mut self) {
-        // Caught twice, one Ctrl-C would count as two.
+        // With the handlers registered twice, one Ctrl-C would count as two.
         if std::mem::replace(&mut self.catches_signals, true) {
             return;
         }

@@ -34,7 +34,8 @@ pub fn gelu_backward(input: &Dense, grad: Dense) -> Dense {
 
 pub fn geglu(input: &Dense) -> Dense {
     let ([rows, width], input) = (input.dims(), input.rows());
-    // SAFETY: each half of an input row is as long as an output row, so the loop writes every value.
+    // SAFETY: each half of an input row is as long as an output row, so the loop writes every
+    // value.
     unsafe {
         Dense::from_rows(
             [rows, width / 2],

@@ -34,7 +34,8 @@ pub fn update(weights: &[f32], state: [&mut [f32]; 3], grad_scale: f32, step: St
     });
 }
 
-/// [`update`] of a table whose gradient is zero but in `rows`, which ascend. Returns the new table.
+/// [`update`] of a table whose gradient is zero outside the ascending `rows`. Returns the new
+/// table.
 pub fn update_table(
     table: &Dense,
     (rows, grad): (&[usize], &Dense),
@@ -128,7 +129,8 @@ fn update_chunk(
     grad_scale: f32,
     step: StepSizes,
 ) {
-    // The moments of a rare subword decay for ever. This stops them short of subnormal numbers.
+    // The moments of a rare subword decay for ever. They are zeroed before they turn subnormal,
+    // which is slow.
     let flush = |moment: f32| if moment.abs() < 1e-30 { 0.0 } else { moment };
     let blend =
         |old: f32, new: f32, beta: f64| flush(old * beta as f32 + new * (1.0 - beta) as f32);

@@ -34,7 +34,7 @@ struct Head {
     width: usize,
     radius: usize,
     dropout: Option<WeightDropout>,
-    /// Of the products' factors. Their sums and the softmax are f32.
+    /// The precision of the matmuls' inputs. Their sums and the softmax are f32.
     float: Float,
 }
 
@@ -75,7 +75,7 @@ impl Head {
         self.rows.next_multiple_of(ALIGNMENT) * self.padded_width()
     }
 
-    /// Queries to a block. A small block wastes less on keys outside a narrow window.
+    /// The queries in a block. A small block wastes less on keys outside a narrow window.
     fn block_rows(&self) -> usize {
         if self.radius < 256 { 32 } else { 96 }
     }
@@ -172,7 +172,7 @@ impl Head {
         );
     }
 
-    /// A query's padded row of scores, with every key that it does not see made impossible.
+    /// A query's padded row of scores, with every masked key set to [`IMPOSSIBLE`].
     #[inline(always)]
     fn masked<'a>(
         &self,
@@ -229,7 +229,7 @@ impl Head {
             self.score(scores, queries, keys, &rows, &seen);
             for (row, scores) in rows.clone().zip(scores.chunks_exact_mut(SCORE_STRIDE)) {
                 let scores = self.masked(scores, row, &seen);
-                // Softmax in one pass: what was summed so far fades when a higher score turns up.
+                // Online softmax: the sums so far are rescaled when a higher score appears.
                 let best = larger(highest[row], largest(scores));
                 let fade = exp((highest[row] - best) * scale);
                 for score in scores.iter_mut() {
@@ -303,7 +303,8 @@ impl Head {
                 .zip(pairs.zip(slopes.chunks_exact_mut(SCORE_STRIDE)))
             {
                 let log_sum = log_sums.at(row, 0).values[0];
-                // Softmax's backward pass subtracts the weighted mean slope, which is grad · output.
+                // Softmax's backward pass subtracts the weighted mean gradient, which is grad ·
+                // output.
                 let mean = sum_pairs(grad.row(row), output.row(row), |grad, output| grad * output);
                 self.drop_some(slopes, row, &seen);
                 for (weight, slope) in self.masked(weights, row, &seen).iter_mut().zip(slopes) {
@@ -317,7 +318,7 @@ impl Head {
             self.add_to_keys(value_grads, (weights, room), grads_across, &rows, &seen);
         }
         self.store(query_grads, target, 0);
-        // The queries' sums are stored, so their room is free.
+        // The queries' gradients have been stored, so their buffer can be reused.
         for (part, sums) in [(1, key_grads), (2, value_grads)] {
             let sums = Block::of(sums, self.padded_rows()).columns(0, self.rows);
             transpose(
@@ -366,7 +367,7 @@ fn for_each_head(
     });
 }
 
-/// Returns the output and the log-sums.
+/// Returns the output, and the log-sum-exp of each query's scores.
 pub fn forward(qkv: &Dense, mask: &AttentionMask<Flex>, float: Float) -> [Dense; 2] {
     let [rows, columns] = qkv.dims();
     let width = columns / 3;

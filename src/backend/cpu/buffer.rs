@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::simd::vectorized;
 use super::view::{Block, Rows, Target, fill_new};
 
-/// Rows to a task: enough to outweigh handing it to a thread.
+/// The rows in a parallel task: enough to outweigh the cost of scheduling it.
 pub const ROWS_PER_TASK: usize = 16;
 
 /// An f32 tensor in row order with no gaps. Writing to it copies it first if it is shared.

@@ -110,7 +110,8 @@ pub fn backward(states: LstmStates<Flex>, weight: &Dense, steps: &[usize], grad:
         let [room, carried, cell_grads, zeros] =
             scratch.parts([all * stride, steps[0] * stride, steps[0] * width, width]);
         let panels = F32.pack_right(weight.block(), cast_slice_mut(room));
-        // Going back, steps only grow, so a sequence's rows here are still 0 at its last step.
+        // Going back in time, sequences only join, so a sequence's rows are still 0 at its last
+        // step.
         for part in [&mut *carried, cell_grads, zeros] {
             part.fill(0.0);
         }

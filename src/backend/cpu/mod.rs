@@ -10,9 +10,9 @@ mod buffer;
 mod chain;
 mod gemm;
 mod lstm;
+mod matmul;
 mod memory;
 mod norm;
-mod product;
 mod rows;
 mod simd;
 mod transpose;
@@ -32,9 +32,10 @@ use crate::config::Precision;
 use buffer::Dense;
 use gemm::Float;
 
-/// Beside int8 weights, attention takes whichever of the other two precisions is faster.
+/// Attention has no int8 kernel, so with int8 weights it runs in whichever of f32 and bf16 is
+/// faster.
 fn attention_float(qkv: &Matrix<Flex>, mask: &AttentionMask<Flex>, precision: Precision) -> Float {
-    // A narrower head would be filled up with zeros to this width in bf16.
+    // A narrower head would be padded with zeros to this width in bf16.
     let is_wide = qkv.dims()[1] / 3 / mask.heads >= 32;
     Float::of(precision).unwrap_or_else(|| match is_wide && bf16_is_faster() {
         true => Float::Bf16,
@@ -52,7 +53,7 @@ impl Kernels for Flex {
         _: DType,
     ) -> Matrix<Self> {
         // int8 is only for weights that were packed.
-        product::multiply(left, right, Float::of(precision).unwrap_or(Float::F32))
+        matmul::multiply(left, right, Float::of(precision).unwrap_or(Float::F32))
     }
 
     fn layer_norm(

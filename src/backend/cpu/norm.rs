@@ -16,7 +16,8 @@ fn statistics(row: &[f32], epsilon: f32) -> (f32, f32) {
 pub fn forward(input: &Dense, gain: &Dense, epsilon: f32) -> Dense {
     let ([rows, width], input, gain) = (input.dims(), input.rows(), gain.rows().row(0));
     assert_eq!(gain.len(), width);
-    // SAFETY: an input row and the gain are as long as an output row, so the loop writes every value.
+    // SAFETY: an input row and the gain are as long as an output row, so the loop writes every
+    // value.
     unsafe {
         Dense::from_rows(
             [rows, width],

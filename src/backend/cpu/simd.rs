@@ -5,7 +5,7 @@ use std::f32::consts::{FRAC_1_SQRT_2, LOG2_E};
 /// The widest vector, in floats. Sums keep this many partial results.
 pub const LANES: usize = 16;
 
-/// Runs `body` compiled for the best instruction set present. That reaches only what is inlined,
+/// Runs `body` compiled for the best instruction set present. That applies only to inlined code,
 /// so `body` and all that it calls are `#[inline(always)]`.
 #[inline(always)]
 pub fn vectorized<T>(body: impl FnOnce() -> T) -> T {
@@ -100,7 +100,7 @@ pub fn normal(x: f32) -> (f32, f32) {
     (if x < 0.0 { tail } else { 1.0 - tail }, DENSITY_AT_0 * bell)
 }
 
-/// Asks for the cache line at `address`, which need not be valid.
+/// Prefetches the cache line at `address`, which need not be valid.
 #[inline(always)]
 pub fn prefetch(address: *const f32) {
     #[cfg(target_arch = "x86_64")]

@@ -15,7 +15,7 @@ pub struct Rows<'a, T = f32> {
 }
 
 impl<'a, T: Pod> Rows<'a, T> {
-    /// The same rows, seen from another corner.
+    /// A view that starts at this row and column.
     #[inline(always)]
     pub fn at(self, row: usize, column: usize) -> Self {
         let values = &self.values[row * self.stride + column..];
@@ -143,7 +143,7 @@ impl<'a> Target<'a> {
         }
     }
 
-    /// The same matrix, seen from another corner.
+    /// A view that starts at this row and column.
     #[inline(always)]
     pub fn at(self, row: usize, column: usize) -> Self {
         let offset = row * self.stride + column;
@@ -160,7 +160,7 @@ impl<'a> Target<'a> {
         (rows - 1) * self.stride + columns <= self.len
     }
 
-    /// Asks for the block at this corner, ahead of writing it.
+    /// Prefetches the block at the view's start, before it is written.
     #[inline(always)]
     pub fn prefetch(self, rows: usize, columns: usize) {
         for row in 0..rows {
@@ -170,7 +170,7 @@ impl<'a> Target<'a> {
         }
     }
 
-    /// Copies a block to this corner.
+    /// Copies a block to the view's start.
     ///
     /// # Safety
     /// No other thread touches that block meanwhile.
@@ -186,7 +186,7 @@ impl<'a> Target<'a> {
         }
     }
 
-    /// Adds a block to the one at this corner.
+    /// Adds a block to the one at the view's start.
     ///
     /// # Safety
     /// That block is initialised, and no other thread touches it meanwhile.

@@ -16,8 +16,8 @@ const LEAST_FREE_BYTES: u64 = 512 << 20;
 
 /// Runs `start`, which first uses the GPU `name`. The rest of any `cubecl.toml` is respected.
 ///
-/// CubeCL would file a compiled kernel by its name alone, though machines that share a home folder
-/// need different ones. So `target` names the GPU's architecture and the compiler.
+/// CubeCL would cache a compiled kernel under its name alone, though machines that share a home
+/// folder need different ones. So `target` names the GPU's architecture and the compiler.
 pub fn start_device<T>(name: &str, target: &str, start: impl FnOnce() -> T) -> Result<T> {
     static STARTING: Mutex<()> = Mutex::new(());
     let _alone = lock(&STARTING);

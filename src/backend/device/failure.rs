@@ -16,12 +16,12 @@ use crate::sync::lock;
 
 /// The first failure since the GPUs were last idle. Those after it are mostly its consequences.
 static CAUSE: Mutex<Option<String>> = Mutex::new(None);
-/// How many calls of [`guard`] are under way. A failure may have spoilt any of them, so it is
-/// forgotten only when all have ended.
+/// How many calls of [`guard`] are under way. A failure may have corrupted any of them, so it is
+/// cleared only when all have ended.
 static JOBS: Mutex<usize> = Mutex::new(0);
 static IDLE: Condvar = Condvar::new();
-/// CubeCL hands an error to whoever next waits for the GPU, whosever work it came from. This is
-/// held from such a wait until its error is recorded.
+/// CubeCL gives an error to the next thread that waits for the GPU, even if another caused it. This
+/// is held from such a wait until its error is recorded.
 static WAITING: Mutex<()> = Mutex::new(());
 static IS_HOOKED: AtomicBool = AtomicBool::new(false);
 
@@ -102,8 +102,8 @@ pub fn succeeds<E: Display>(attempt: impl FnOnce() -> Result<(), E>) -> bool {
 /// Runs `work`, which uses a GPU, and returns the first cause if that has failed. `recover` then
 /// waits for what is still queued, and frees memory.
 pub fn guard<T>(work: impl FnOnce() -> T, recover: impl FnOnce()) -> Result<T, String> {
-    // The jobs that a failure has spoilt must end first, or it would never be forgotten. The limit
-    // is for a job that one of those has started itself, from a listener.
+    // The jobs that a failure may have corrupted must end first, or it would never be cleared. The
+    // timeout avoids a deadlock when one of them has started this job from an event listener.
     let is_failing = |jobs: &mut usize| *jobs > 0 && lock(&CAUSE).is_some();
     let waited = IDLE.wait_timeout_while(lock(&JOBS), Duration::from_secs(10), is_failing);
     let (mut jobs, _) = waited.unwrap_or_else(PoisonError::into_inner);

@@ -62,7 +62,7 @@ struct Found {
     name: String,
     /// The hardware and its driver.
     details: String,
-    /// Such NVIDIA GPUs have tensor cores for bf16, and for f32 rounded to TF32.
+    /// NVIDIA GPUs from Ampere on have tensor cores for bf16, and for f32 rounded to TF32.
     is_ampere_or_later: bool,
 }
 
@@ -91,7 +91,7 @@ pub struct Device {
 }
 
 impl Device {
-    /// With no self-check.
+    /// Opens a device without the self-check.
     #[cfg(test)]
     pub fn open(choice: DeviceChoice, threads: Option<NonZeroUsize>) -> Result<Self> {
         Self::open_checked(choice, threads, |_| Ok(()))
@@ -221,9 +221,9 @@ fn failed(device: &str, cause: &str) -> Error {
 
 /// Waits for a GPU's queued work.
 enum Settle {
-    /// And unwinds if any of it has failed.
+    /// Then unwinds if any of it has failed.
     Check,
-    /// And frees the memory that is not in use.
+    /// Then frees the memory that is not in use.
     Recover,
 }
 
@@ -245,8 +245,8 @@ impl Job for Settle {
 /// Compiles and launches one matmul, so that a broken toolkit is found when the GPU is opened.
 struct TrialKernel;
 
-/// The side of the trial's square matrices. A much smaller matmul would take the plain kernel, which
-/// does not include the toolkit's tensor-core headers.
+/// The side of the trial's square matrices. A much smaller matmul would take the plain kernel,
+/// which does not include the toolkit's tensor-core headers.
 pub const TRIAL_SIDE: usize = 256;
 
 impl Job for TrialKernel {

@@ -6,7 +6,7 @@ use crate::config::Precision;
 use crate::error::{Error, ErrorKind, Result};
 use crate::monitor::Monitor;
 
-/// In a narrower encoder, rounding the factors to bf16 costs about what the products save.
+/// In a narrower encoder, rounding to bf16 costs about as much time as the matmuls save.
 const LEAST_BF16_WIDTH: usize = 256;
 
 impl Device {
@@ -26,7 +26,7 @@ impl Device {
         self.found.is_ampere_or_later
     }
 
-    /// Those that it computes in, each with how.
+    /// The precisions that it supports, each with the instructions that it uses for them.
     pub fn precisions(&self) -> Vec<(Precision, &'static str)> {
         if self.is_cpu() {
             let all = [Precision::F32, Precision::Bf16, Precision::Int8];
@@ -34,7 +34,7 @@ impl Device {
         }
         match self.has_bf16_cores() {
             true => vec![
-                (Precision::F32, "tensor cores, with factors rounded to TF32"),
+                (Precision::F32, "tensor cores, with inputs rounded to TF32"),
                 (Precision::Bf16, "tensor cores"),
             ],
             false => vec![(Precision::F32, "ordinary arithmetic")],
@@ -86,7 +86,7 @@ impl Device {
         let faulty = faulty_kernels(precision);
         for name in &faulty {
             monitor.warn(format!(
-                "the {name} loop for {precision} gave a wrong product on this processor, so it is not used"
+                "the {name} matmul kernel for {precision} gave a wrong result on this processor, so it is not used"
             ));
         }
         if kernel.is_plain() && faulty.is_empty() && precision != Precision::F32 {

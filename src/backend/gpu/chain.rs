@@ -32,10 +32,10 @@ fn log_sum(
     let mut highest = IMPOSSIBLE.runtime();
     let mut sum = 0.0f32;
     let unrolled = comptime!(tags.min(UNROLLED));
-    for turn in 0..comptime!(tags.div_ceil(unrolled)) {
+    for slot in 0..comptime!(tags.div_ceil(unrolled)) {
         #[unroll]
         for step in 0..unrolled {
-            let tag = turn * unrolled + step;
+            let tag = slot * unrolled + step;
             if tag < tags {
                 let score = scores[first + tag] + weight * steps[start + tag * stride];
                 let higher = highest.max(score);
@@ -71,8 +71,8 @@ fn walk_kernel(
     for depth in 0..end - start {
         let position = select(is_forward, start + depth, end - 1 - depth);
         let (now, before) = (depth % 2 * tags, (depth + 1) % 2 * tags);
-        for turn in 0..comptime!(tags.div_ceil(units)) {
-            let tag = turn * units + UNIT_POS as usize;
+        for slot in 0..comptime!(tags.div_ceil(units)) {
+            let tag = slot * units + UNIT_POS as usize;
             if tag < tags {
                 let mut score = 0.0f32;
                 if depth > 0 {

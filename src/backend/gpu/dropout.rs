@@ -73,7 +73,7 @@ pub fn draw(seeds: &Array<u32>, row: usize, site: u32, index: usize) -> f32 {
     fraction(at(at_site(seeds, row, site), index as u32))
 }
 
-/// What a value is multiplied by when it has drawn `number`.
+/// Dropout's multiplier, 0 or 1 / (1 − rate), for a value whose random number is `number`.
 #[cube]
 pub fn factor(number: f32, rate: f32) -> f32 {
     f32::cast_from(number >= rate) / (1.0f32 - rate)

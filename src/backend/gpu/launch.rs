@@ -45,7 +45,7 @@ pub fn cube_dim() -> CubeDim {
     CubeDim::new_1d(UNITS as u32)
 }
 
-/// Cubes of [`cube_dim`] that have at least `units` in all. A kernel must leave out the surplus.
+/// Cubes of [`cube_dim`] that have at least `units` in all. The surplus units must do nothing.
 pub fn cubes_for<R: CubeRuntime>(like: &CubeTensor<R>, units: usize) -> CubeCount {
     calculate_cube_count_elemwise(&like.client, units, cube_dim())
 }

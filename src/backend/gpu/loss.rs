@@ -42,7 +42,7 @@ fn cross_entropy_kernel(
     }
 }
 
-/// Returns the summed loss, and its gradient. Rows past the end of `gold` are filler.
+/// Returns the summed loss, and its gradient. Rows past the end of `gold` are padding.
 pub fn cross_entropy<R: CubeRuntime>(
     scores: CubeTensor<R>,
     gold: CubeTensor<R>,

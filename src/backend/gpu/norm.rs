@@ -43,26 +43,26 @@ fn standardize<N: Size>(
     epsilon: f32,
     #[comptime] vectors: usize,
 ) -> f32 {
-    let (size, turns) = (N::value(), comptime!(vectors.div_ceil(LANES)));
+    let (size, slots) = (N::value(), comptime!(vectors.div_ceil(LANES)));
     let width = f32::cast_from(vectors * size);
     let mut sum = Vector::<f32, N>::new(0.0f32);
     #[unroll]
-    for turn in 0..turns {
-        sum += row[turn];
+    for slot in 0..slots {
+        sum += row[slot];
     }
     let centre = Vector::new(mean(sum, parts, width));
     let mut squares = Vector::<f32, N>::new(0.0f32);
     #[unroll]
-    for turn in 0..turns {
-        if turn * LANES + UNIT_POS as usize % LANES < vectors {
-            row[turn] -= centre;
-            squares += row[turn] * row[turn];
+    for slot in 0..slots {
+        if slot * LANES + UNIT_POS as usize % LANES < vectors {
+            row[slot] -= centre;
+            squares += row[slot] * row[slot];
         }
     }
     let scale = 1.0f32 / (mean(squares, parts, width) + epsilon).sqrt();
     #[unroll]
-    for turn in 0..turns {
-        row[turn] *= Vector::new(scale);
+    for slot in 0..slots {
+        row[slot] *= Vector::new(scale);
     }
     scale
 }
@@ -80,15 +80,15 @@ fn norm_kernel<I: Float, C: Float, O: Float, N: Size>(
     #[comptime] adds: bool,
     #[define(I, C, O)] _types: [StorageType; 3],
 ) {
-    let (lane, turns) = (
+    let (lane, slots) = (
         UNIT_POS as usize % LANES,
         comptime!(vectors.div_ceil(LANES)),
     );
     let start = (CUBE_POS * TEAMS + UNIT_POS as usize / LANES) * vectors;
-    let mut row = Array::<Vector<f32, N>>::new(turns);
+    let mut row = Array::<Vector<f32, N>>::new(slots);
     #[unroll]
-    for turn in 0..turns {
-        let column = turn * LANES + lane;
+    for slot in 0..slots {
+        let column = slot * LANES + lane;
         let mut value = Vector::<f32, N>::new(0.0f32);
         if column < vectors && start < input.len() {
             value = Vector::cast_from(input[start + column]);
@@ -97,15 +97,15 @@ fn norm_kernel<I: Float, C: Float, O: Float, N: Size>(
                 sum[start + column] = Vector::cast_from(value);
             }
         }
-        row[turn] = value;
+        row[slot] = value;
     }
     let mut parts = SharedMemory::<f32>::new(UNITS);
     standardize(&mut row, &mut parts, epsilon, vectors);
     #[unroll]
-    for turn in 0..turns {
-        let column = turn * LANES + lane;
+    for slot in 0..slots {
+        let column = slot * LANES + lane;
         if column < vectors && start < input.len() {
-            normed[start + column] = Vector::cast_from(row[turn] * gain[column]);
+            normed[start + column] = Vector::cast_from(row[slot] * gain[column]);
         }
     }
 }
@@ -125,52 +125,52 @@ fn norm_backward_kernel<I: Float, G: Float, N: Size>(
     #[comptime] adds: bool,
     #[define(I, G)] _types: [StorageType; 2],
 ) {
-    let (lane, turns) = (
+    let (lane, slots) = (
         UNIT_POS as usize % LANES,
         comptime!(vectors.div_ceil(LANES)),
     );
     let (team, size) = (CUBE_POS * TEAMS + UNIT_POS as usize / LANES, N::value());
     let width = f32::cast_from(vectors * size);
     let mut parts = SharedMemory::<f32>::new(UNITS);
-    let mut row = Array::<Vector<f32, N>>::new(turns);
-    let mut slopes = Array::<Vector<f32, N>>::new(turns);
-    let mut gain_grad = Array::<Vector<f32, N>>::new(turns);
+    let mut row = Array::<Vector<f32, N>>::new(slots);
+    let mut slopes = Array::<Vector<f32, N>>::new(slots);
+    let mut gain_grad = Array::<Vector<f32, N>>::new(slots);
     #[unroll]
-    for turn in 0..turns {
-        gain_grad[turn] = Vector::new(0.0f32);
+    for slot in 0..slots {
+        gain_grad[slot] = Vector::new(0.0f32);
     }
     for number in 0..rows_each {
         let start = (team * rows_each + number) * vectors;
         #[unroll]
-        for turn in 0..turns {
-            let column = turn * LANES + lane;
-            row[turn] = Vector::new(0.0f32);
-            slopes[turn] = Vector::new(0.0f32);
+        for slot in 0..slots {
+            let column = slot * LANES + lane;
+            row[slot] = Vector::new(0.0f32);
+            slopes[slot] = Vector::new(0.0f32);
             if column < vectors && start < input.len() {
-                row[turn] = Vector::cast_from(input[start + column]);
-                slopes[turn] = Vector::cast_from(grad[start + column]);
+                row[slot] = Vector::cast_from(input[start + column]);
+                slopes[slot] = Vector::cast_from(grad[start + column]);
             }
         }
         let scale = standardize(&mut row, &mut parts, epsilon, vectors);
         let mut sum = Vector::<f32, N>::new(0.0f32);
         let mut along = Vector::<f32, N>::new(0.0f32);
         #[unroll]
-        for turn in 0..turns {
-            let column = turn * LANES + lane;
+        for slot in 0..slots {
+            let column = slot * LANES + lane;
             if column < vectors && start < input.len() {
-                gain_grad[turn] += slopes[turn] * row[turn];
-                slopes[turn] *= gain[column];
-                sum += slopes[turn];
-                along += slopes[turn] * row[turn];
+                gain_grad[slot] += slopes[slot] * row[slot];
+                slopes[slot] *= gain[column];
+                sum += slopes[slot];
+                along += slopes[slot] * row[slot];
             }
         }
         let sum = Vector::new(mean(sum, &mut parts, width));
         let along = Vector::new(mean(along, &mut parts, width));
         #[unroll]
-        for turn in 0..turns {
-            let column = turn * LANES + lane;
+        for slot in 0..slots {
+            let column = slot * LANES + lane;
             if column < vectors && start < input.len() {
-                let mut result = (slopes[turn] - sum - row[turn] * along) * Vector::new(scale);
+                let mut result = (slopes[slot] - sum - row[slot] * along) * Vector::new(scale);
                 if adds {
                     result += Vector::<f32, N>::cast_from(bypass[start + column]);
                 }
@@ -179,10 +179,10 @@ fn norm_backward_kernel<I: Float, G: Float, N: Size>(
         }
     }
     #[unroll]
-    for turn in 0..turns {
-        let column = turn * LANES + lane;
+    for slot in 0..slots {
+        let column = slot * LANES + lane;
         if column < vectors && team * vectors < gain_grads.len() {
-            gain_grads[team * vectors + column] = gain_grad[turn];
+            gain_grads[team * vectors + column] = gain_grad[slot];
         }
     }
 }

@@ -8,7 +8,8 @@ use cubecl::prelude::*;
 use super::launch::{array, count, cube_dim, cubes_for, dims, empty, vector_size};
 use super::many::unshared;
 
-/// The rates come from the host, bit for bit, because an angle multiplies their error by its position.
+/// `rates` are the inverse frequencies. The host computes them, because the position multiplies
+/// any error in them.
 #[cube(launch)]
 fn turns_kernel(segments: &Array<u32>, cos_sin: &mut Array<f32>, rates: Sequence<f32>) {
     let half = rates.len();
@@ -40,7 +41,7 @@ pub fn rope_cos_sin<R: CubeRuntime>(segments: CubeTensor<R>, rates: &[f32]) -> C
     cos_sin
 }
 
-/// A unit turns one vector of a head's first half with its partner, which is `half` vectors on.
+/// A unit rotates one vector of a head's first half with its partner, `half` vectors later.
 #[cube(launch)]
 fn rotate_kernel<T: Float, N: Size>(
     qkv: &mut Array<Vector<T, N>>,

@@ -1,5 +1,5 @@
-//! The gradient of an embedding. The picks are sorted by the row that they pick, so that each row
-//! of the table is summed by its own units, in a fixed order and with no atomics.
+//! The gradient of an embedding. The lookups are sorted by the row that they read, so that each
+//! row of the table is summed by its own units, in a fixed order and with no atomics.
 
 use burn::tensor::DType;
 use burn_cubecl::CubeRuntime;
@@ -10,7 +10,7 @@ use super::launch::{array, count, cube_dim, cubes_for, dims, empty, vector_size}
 
 const UNROLLED: usize = 16;
 
-/// Each pick counts those that come before it. That is quadratic, but it is one launch, and the
+/// Each lookup counts those that sort before it. That is quadratic, but it is one launch, and the
 /// units all read the same values at once.
 #[cube(launch)]
 fn sort_kernel(picked: &Array<u32>, order: &mut Array<u32>) {
@@ -18,10 +18,10 @@ fn sort_kernel(picked: &Array<u32>, order: &mut Array<u32>) {
     if ABSOLUTE_POS < count {
         let own = picked[ABSOLUTE_POS];
         let mut place = 0usize;
-        for turn in 0..count.div_ceil(UNROLLED) {
+        for slot in 0..count.div_ceil(UNROLLED) {
             #[unroll]
             for step in 0..UNROLLED {
-                let at = turn * UNROLLED + step;
+                let at = slot * UNROLLED + step;
                 let other = picked[at.min(count - 1)];
                 let is_before = other < own || (other == own && at < ABSOLUTE_POS);
                 place += usize::cast_from(is_before && at < count);
@@ -31,7 +31,7 @@ fn sort_kernel(picked: &Array<u32>, order: &mut Array<u32>) {
     }
 }
 
-/// How many picks are of rows before `row`.
+/// How many lookups read a row before `row`.
 #[cube]
 fn picks_before(picked: &Array<u32>, order: &Array<u32>, row: usize) -> usize {
     let mut low = 0usize;

@@ -27,8 +27,8 @@ fn sum_blocks_kernel<T: Float>(
         CUBE_POS % across * COLUMNS + unit % COLUMNS,
     );
     let mut sum = 0.0f32;
-    for turn in 0..ROWS / LANES {
-        let row = block * ROWS + turn * LANES + unit / COLUMNS;
+    for slot in 0..ROWS / LANES {
+        let row = block * ROWS + slot * LANES + unit / COLUMNS;
         if row < rows && column < columns {
             sum += f32::cast_from(values[row * columns + column]);
         }

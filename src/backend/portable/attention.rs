@@ -65,7 +65,8 @@ impl<B: Backend> Tiles<B> {
         groups.map(group).collect()
     }
 
-    /// 0 where a row may attend, and impossible elsewhere: `[tiles, 1, tile, band]`.
+    /// The additive mask, 0 where a row may attend and [`IMPOSSIBLE`] elsewhere:
+    /// `[tiles, 1, tile, band]`.
     fn bias(&self) -> Tensor<B, 4> {
         let before = self.first_visible.clone() - self.band_numbers.clone();
         let after = self.band_numbers.clone() - self.last_visible.clone();
@@ -142,8 +143,8 @@ pub fn attend<B: Matmul>(qkv: Matrix<B>, mask: &AttentionMask<B>) -> Attended<B>
     }
 }
 
-/// Seeing is mutual, so a tile's band holds both the keys of its queries and the queries of its
-/// keys. Each tile therefore sums the whole gradient of its own rows, and nothing is scattered.
+/// The mask is symmetric, so a tile's band holds both the keys of its queries and the queries of
+/// its keys. Each tile therefore sums the whole gradient of its own rows, and nothing is scattered.
 pub fn attend_backward<B: Matmul>(
     qkv: Matrix<B>,
     mask: &AttentionMask<B>,

@@ -84,7 +84,7 @@ pub fn geglu_backward<B: Backend>(input: Matrix<B>, grad: Matrix<B>) -> Matrix<B
     Tensor::cat(vec![value_grad, grad * gelu(value)], 1)
 }
 
-/// Angles are rounded to f32 as transformers rounds them, since the weights were trained so.
+/// Angles are rounded to f32 as in transformers, because the weights were trained with those.
 pub fn rope_cos_sin<B: Backend>(
     segments: &[Range<usize>],
     rates: &[f32],
@@ -130,7 +130,7 @@ pub fn cross_entropy<B: Backend>(
     smoothing: f32,
 ) -> [Matrix<B>; 2] {
     let [rows, tags] = scores.dims();
-    // Filler rows keep a target of all zeros.
+    // Padding rows keep a target of all zeros.
     let mut targets = vec![0.0; rows * tags];
     for (target, &gold) in targets.chunks_exact_mut(tags).zip(gold) {
         target.fill(smoothing / tags as f32);

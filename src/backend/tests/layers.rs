@@ -37,7 +37,7 @@ fn linear<B: Kernels>(device: &B::Device) {
     }
 }
 
-/// The tallest is summed in two rounds on a GPU.
+/// On a GPU, the bias gradient of the tallest input is summed in two launches.
 fn a_bias_and_a_residual<B: Kernels>(device: &B::Device) {
     for shape @ [_, width] in [[1, 1], [5, 33], [513, 36]] {
         compare::<B, 3>(
@@ -121,8 +121,8 @@ fn ropes_angles_are_the_hosts<B: Kernels>(device: &B::Device) {
     let found = B::rope_cos_sin(&AttentionMask::new(&segments, 1), &rates, device);
     let expected = portable::rope_cos_sin::<NdArray>(&segments, &rates, &Default::default());
     let (found, expected) = (to_host(found), to_host(expected));
-    assert_close("the first turns", &found[..600], &expected[..600], 2e-5);
-    assert_close("all turns", &found, &expected, 1e-3);
+    assert_close("the first positions", &found[..600], &expected[..600], 2e-5);
+    assert_close("all positions", &found, &expected, 1e-3);
 }
 
 /// A GPU makes its own masks, and they must be the host's.

@@ -56,7 +56,7 @@ fn log_partition<B: Kernels>(device: &B::Device) {
     ];
     for (lengths, tags) in random.chain(awkward) {
         let chains = segments(lengths);
-        // Bars some steps, but none from a tag to itself.
+        // Forbids some transitions, but none from a tag to itself.
         let barred = |at: usize| {
             if at % 3 == 1 && at / tags != at % tags {
                 IMPOSSIBLE

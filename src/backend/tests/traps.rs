@@ -44,8 +44,8 @@ fn a_broadcast_bias_gets_the_sum_of_its_rows<B: Kernels>(device: &B::Device) {
     assert_eq!(to_host(bias.grad(&grads).unwrap()), [3.0, 6.0, 9.0]);
 }
 
-/// The gradient of a division uses them. With its `simd` feature, ndarray's are good to 12 bits on
-/// AVX2 and 14 on AVX-512, so that the other checks would fail on some processors only.
+/// The gradient of a division uses reciprocals. With its `simd` feature, ndarray's are good to 12
+/// bits on AVX2 and 14 on AVX-512, so that the other checks would fail on some processors only.
 fn reciprocals_have_full_precision<B: Kernels>(device: &B::Device) {
     let values: Vec<f32> = (1024..2048u16).map(|n| f32::from(n) / 1024.0).collect();
     let expected: Vec<f32> = values.iter().map(|value| value.recip()).collect();

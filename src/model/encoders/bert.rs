@@ -1,6 +1,6 @@
 //! BERT, RoBERTa and XLM-R: learned positions, then post-norm layers of global attention and a
-//! GELU block. They differ only in their weights' prefix and in where positions start. A [`Variant`]
-//! describes a relative that differs a little more, such as DistilBERT.
+//! GELU block. They differ only in their weights' prefix and in where positions start. A
+//! [`Variant`] describes a relative that differs a little more, such as DistilBERT.
 
 use burn::module::{Module, Param};
 use burn::tensor::Tensor;

@@ -1,10 +1,10 @@
-//! Rounding a linear layer's weights and inputs to bytes, with as little harm as we can.
+//! Quantizing a linear layer's weights and inputs to int8.
 //!
 //! Each row of either factor has its own scale, so no row affects another. A few channels of an
 //! encoder's activations are far larger than the rest, and would leave the others only a step or
 //! two of that scale. Three changes, none of which alters the exact product, deal with that:
 //!
-//! 1. Each channel's usual value is subtracted from the input, and its product joins the bias.
+//! 1. Each channel is centred in the input, and the centre's product is added to the bias.
 //! 2. Each channel is divided by a factor in the input, and multiplied by it in the weights, to
 //!    share out its size (SmoothQuant).
 //! 3. Both factors are rotated by a Hadamard matrix, which spreads any outlier that is left over
@@ -140,7 +140,7 @@ impl Channels {
         }
     }
 
-    /// Packs up to 16 rows of weights. For each it returns the scale, and what joins the bias.
+    /// Packs up to 16 rows of weights. For each it returns the scale, and what to add to the bias.
     pub fn pack_panel(&self, weights: Block, panel: &mut [u32]) -> [(f32, f32); PANEL] {
         let steps = steps(weights.width);
         let (mut values, mut rows) = (vec![0.0; 4 * steps], vec![0; PANEL * steps]);

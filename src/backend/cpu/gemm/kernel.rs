@@ -8,10 +8,10 @@ use crate::config::Precision;
 
 #[derive(Debug)]
 pub struct Kernel {
-    /// Of its instruction set.
+    /// The name of its instruction set.
     pub name: &'static str,
     pub(super) precision: Precision,
-    /// How many rows it likes to be given at once.
+    /// The number of rows at once for which it is fastest.
     pub(super) rows: usize,
     pub(super) is_present: fn() -> bool,
     /// Its caller has checked the bounds and [`Self::is_present`].

@@ -1,6 +1,6 @@
 //! A linear layer whose weights no longer change, so that they are packed once.
 //!
-//! A few rows of sums at a time go through the first cache, where they get their scales, bias,
+//! A few rows of sums at a time go through the L1 cache, where they get their scales, bias,
 //! activation and residual before they are stored.
 
 use std::fmt;
@@ -17,7 +17,7 @@ use crate::backend::cpu::simd::{normal, vectorized};
 use crate::backend::cpu::view::{Block, Scratch, Target, fill_new};
 use crate::config::Precision;
 
-/// About how many words of the left factor a task takes. They stay in the second cache, beside
+/// About how many words of the left factor a task takes. They stay in the L2 cache, beside
 /// this strip of weights and the next.
 const TASK_WORDS: usize = 48 << 10;
 /// With fewer rows than this, the weights would be read again for too little arithmetic.
@@ -51,7 +51,7 @@ pub struct PackedLinear {
     strips: Vec<Strip>,
     depth: usize,
     steps: usize,
-    /// Of the output, after the activation.
+    /// The output's width, after the activation.
     width: usize,
 }
 

@@ -1,7 +1,7 @@
-//! The product of two matrices that are both new, as in training.
+//! The product of two matrices of which neither was packed beforehand, as in training.
 //!
-//! A task packs one strip of the right factor into the second cache and runs rows of the left
-//! factor past it, while fetching the strip after it. With a few hundred rows the weights come from
+//! A task packs one strip of the right factor into the L2 cache and runs rows of the left
+//! factor past it, while prefetching the next strip. With a few hundred rows the weights come from
 //! main memory for little arithmetic, and that overlap is what a general library lacks.
 
 use super::left::LeftChunks;
@@ -40,7 +40,7 @@ impl<'a> Factor<'a> {
     }
 }
 
-/// Returns the rows of the product, each filled up with zeros to a multiple of [`PANEL`].
+/// Returns the rows of the product, each padded with zeros to a multiple of [`PANEL`].
 pub fn matmul(left: Factor, right: Factor, float: Float) -> Vec<f32> {
     let ([rows, depth], [right_depth, columns]) = (left.dims(), right.dims());
     assert_eq!(depth, right_depth);

@@ -122,7 +122,7 @@ impl Float {
         }
     }
 
-    /// As [`Self::pack_left`], but f32 is read where it lies.
+    /// As [`Self::pack_left`], but f32 is read in place, not copied.
     pub fn as_left<'a>(self, source: Block<'a>, words: &'a mut [u32]) -> Rows<'a, u32> {
         match self {
             Self::F32 => source.rows.cast(),
@@ -182,7 +182,7 @@ impl Float {
         Panels::packed(words, steps)
     }
 
-    /// As [`Self::pack_right`], but f32 is read where it lies. Its rows are whole panels.
+    /// As [`Self::pack_right`], but f32 is read in place, not copied. Its rows are whole panels.
     pub fn as_right<'a>(self, source: Block<'a>, words: &'a mut [u32]) -> Panels<'a> {
         match self {
             Self::F32 => Panels {
@@ -196,7 +196,7 @@ impl Float {
 
     /// `source`: `[columns, depth]`, as PyTorch stores a weight. Zeros fill the last panel.
     pub fn pack_right_transposed<'a>(self, source: Block, words: &'a mut [u32]) -> Panels<'a> {
-        /// Steps that are rounded at a time, to stay in the first cache.
+        /// Steps that are rounded at a time, to stay in the L1 cache.
         const RUN: usize = 128;
         let steps = self.steps(source.width);
         let panels =

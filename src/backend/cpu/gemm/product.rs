@@ -14,7 +14,7 @@ pub struct Product<'a> {
     pub rows: usize,
     pub steps: usize,
     pub panels: usize,
-    /// Never in int8.
+    /// Whether to add to the output. It is never set in int8.
     pub add: bool,
 }
 
@@ -41,15 +41,16 @@ impl Product<'_> {
     }
 }
 
-/// Memory that the caller needs next. Kernels fetch it a little at a time, so that waiting for it
-/// overlaps with arithmetic.
+/// Memory that the caller needs next. Kernels prefetch it a little at a time, so that waiting for
+/// it overlaps with arithmetic.
 pub struct Upcoming {
     next: *const f32,
     row_start: *const f32,
     width: usize,
     stride: usize,
     rows_left: usize,
-    /// Lines for each unit of work, and lines owed so far. Both are counted in `LINE`ths.
+    /// The cache lines to prefetch for each unit of work, and those that are due. Both are
+    /// fixed-point numbers, in which `LINE` is 1.
     pace: usize,
     owed: usize,
 }

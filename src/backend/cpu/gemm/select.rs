@@ -1,5 +1,5 @@
-//! Choosing kernels for this processor. Each proves itself against the plain loop before its first
-//! use, so one that is wrong on hardware that we never saw costs speed, not results.
+//! Choosing kernels for this processor. Each is checked against the plain loop before its first
+//! use, so one that is wrong on some hardware is skipped there, and results stay right.
 
 use std::sync::{LazyLock, OnceLock};
 use std::time::{Duration, Instant};
@@ -11,7 +11,7 @@ use super::plain;
 use crate::backend::cpu::view::{Block, Rows};
 use crate::config::Precision;
 
-/// By precision: the kernel in use, and any better ones that failed their proof.
+/// By precision: the kernel in use, and any better ones that failed the check.
 static CHOICES: [OnceLock<(&Kernel, Vec<&Kernel>)>; 3] = [const { OnceLock::new() }; 3];
 
 impl Kernel {
@@ -60,7 +60,7 @@ impl Kernel {
     }
 }
 
-/// The first of `kernels` that proves itself, and those before it.
+/// The first of `kernels` that passes the check, and those before it, which failed.
 pub(super) fn choose(
     kernels: impl Iterator<Item = &'static Kernel>,
 ) -> (&'static Kernel, Vec<&'static Kernel>) {
@@ -76,7 +76,7 @@ pub(super) fn choose(
     unreachable!("the plain loop is always present")
 }
 
-/// The names of the kernels for `precision` that failed their proof, and so are not used.
+/// The names of the kernels for `precision` that failed the check, and so are not used.
 pub fn faulty_kernels(precision: Precision) -> Vec<&'static str> {
     Kernel::best(precision);
     let choice = CHOICES[precision as usize].get().into_iter();
@@ -86,7 +86,7 @@ pub fn faulty_kernels(precision: Precision) -> Vec<&'static str> {
 
 /// Having the instructions is not enough: on Intel, AVX512-BF16 is no faster than f32.
 pub fn bf16_is_faster() -> bool {
-    // Processors are at 1 or below, or at 2 or above. The best of many short, alternating trials
+    // The speed-up is at most 1 or at least 2. The best of many short, alternating trials
     // is far steadier than that gap, so one processor always gets the same answer.
     const LEAST_GAIN: f64 = 1.35;
     static IS_FASTER: LazyLock<bool> = LazyLock::new(|| {
@@ -154,7 +154,7 @@ impl Trial {
         }
     }
 
-    /// Of the output, with a panel to spare.
+    /// The output's stride, with a panel to spare.
     fn stride(&self) -> usize {
         (self.size[2] + 1) * PANEL
     }

@@ -9,7 +9,7 @@ use super::pack::PANEL;
 use crate::backend::cpu::view::Scratch;
 
 /// A task's columns are a *strip*: enough to fill the widest tile, and few enough that their part
-/// of the right factor stays in the second cache.
+/// of the right factor stays in the L2 cache.
 pub const STRIP_PANELS: usize = 4;
 pub const STRIP: usize = STRIP_PANELS * PANEL;
 

@@ -1,5 +1,5 @@
-//! The loop that the vector instruction sets share: a tile of sums is held in registers while the
-//! depth goes by.
+//! The loop that the vector instruction sets share: a tile of sums stays in registers for the
+//! whole loop over the depth.
 
 use super::pack::PANEL;
 use super::product::{Product, Upcoming};
@@ -101,7 +101,8 @@ unsafe fn strip<I: Instructions, const PANELS: usize>(
 ) -> usize {
     let mut row = 0;
     while row < product.rows {
-        // A low tile has too few sums to hide an instruction's latency, so 8 rows are two of 4.
+        // A tile with few rows has too few sums to hide an instruction's latency, so 8 rows are two
+        // of 4.
         let height = match product.rows - row {
             6 | 9.. => 6,
             4.. => 4,

@@ -1,12 +1,12 @@
 //! The backward pass, which computes the scores again.
 //!
-//! Seeing is mutual, so the band that a tile sees holds both the keys of its queries and the queries
+//! The mask is symmetric, so the band of a tile holds both the keys of its queries and the queries
 //! of its keys. One launch takes the tiles' rows as queries, and another as keys. Each sums the
 //! whole gradient of its own rows, so nothing needs atomics.
 
 use cubecl::prelude::*;
 
-use super::sight::{Sight, band, draw_of, kept, last_row, row_sum, seen_by};
+use super::mask::{Mask, band, draw_of, kept, last_row, row_sum, seen_by};
 use super::tile::{
     LANES, Tiling, accumulate, factor_tile, load, multiply, result_tile, store, zeros,
 };
@@ -18,7 +18,7 @@ use super::tile::{
 #[cube(launch)]
 pub fn attend_backward_kernel<T: Float, O: Float, N: Size>(
     qkv: &Array<Vector<T, N>>,
-    sight: &Sight,
+    mask: &Mask,
     output: &Array<Vector<T, N>>,
     log_sums: &Array<f32>,
     grad: &Array<Vector<T, N>>,
@@ -33,8 +33,8 @@ pub fn attend_backward_kernel<T: Float, O: Float, N: Size>(
     let (first, head) = (CUBE_POS_X as usize * rows, CUBE_POS_Y as usize);
     let unit = UNIT_POS as usize;
     let (own, lane) = (unit / LANES, unit % LANES);
-    let (seen_start, seen_end) = seen_by(sight, first + own);
-    let own_draw = draw_of(sight, first + own, role.runtime(), tiling);
+    let (seen_start, seen_end) = seen_by(mask, first + own);
+    let own_draw = draw_of(mask, first + own, role.runtime(), tiling);
 
     // On the queries' side the "scoring" tile holds queries and the "mixing" tile the output's
     // gradient. On the keys' side they hold keys and values.
@@ -47,7 +47,7 @@ pub fn attend_backward_kernel<T: Float, O: Float, N: Size>(
     let mut scoring = result_tile(tiling);
     let mut mixing = result_tile(tiling);
     let mut draws = SharedMemory::<f32>::new(rows);
-    // These two are the queries', on whichever side those are.
+    // These two belong to the queries, which are the tile's own rows or those of its band.
     let mut query_log_sums = SharedMemory::<f32>::new(rows);
     let mut query_means = SharedMemory::<f32>::new(rows);
 
@@ -59,17 +59,17 @@ pub fn attend_backward_kernel<T: Float, O: Float, N: Size>(
         sync_cube();
         let mut part = 0.0f32;
         #[unroll]
-        for turn in 0..comptime!(tiling.width / LANES) {
-            let at = own * comptime!(tiling.pitch(tiling.width)) + turn * LANES + lane;
+        for slot in 0..comptime!(tiling.width / LANES) {
+            let at = own * comptime!(tiling.pitch(tiling.width)) + slot * LANES + lane;
             part += f32::cast_from(own_mixing[at]) * f32::cast_from(band_mixing[at]);
         }
         let mut parts = SharedMemory::<f32>::new(comptime!(tiling.units()));
         let mean = row_sum(part, &mut parts);
         if lane == 0 {
-            let at = (first + own).min(last_row(sight)) * heads + head;
+            let at = (first + own).min(last_row(mask)) * heads + head;
             query_log_sums[own] = log_sums[at];
             query_means[own] = mean;
-            if first + own <= last_row(sight) {
+            if first + own <= last_row(mask) {
                 means[at] = mean;
             }
         }
@@ -86,7 +86,7 @@ pub fn attend_backward_kernel<T: Float, O: Float, N: Size>(
 
     let mut scoring_grad = zeros(tiling);
     let mut value_grad = zeros(tiling);
-    let (band_start, tiles) = band(sight, first, tiling);
+    let (band_start, tiles) = band(mask, first, tiling);
     for tile in 0..tiles {
         let start = band_start + tile * rows;
         if as_queries {
@@ -103,13 +103,13 @@ pub fn attend_backward_kernel<T: Float, O: Float, N: Size>(
             load(qkv, &mut band_scoring, start, head, 3usize, tiling);
             load(grad, &mut band_mixing, start, head, 1usize, tiling);
             if unit < rows {
-                let at = (start + unit).min(last_row(sight)) * heads + head;
+                let at = (start + unit).min(last_row(mask)) * heads + head;
                 query_log_sums[unit] = log_sums[at];
                 query_means[unit] = means[at];
             }
         }
         if unit < rows {
-            draws[unit] = draw_of(sight, start + unit, comptime!(1 - role).runtime(), tiling);
+            draws[unit] = draw_of(mask, start + unit, comptime!(1 - role).runtime(), tiling);
         }
         sync_cube();
         multiply(&own_scoring, &band_scoring, &mut scoring, true, tiling);
@@ -117,15 +117,15 @@ pub fn attend_backward_kernel<T: Float, O: Float, N: Size>(
         sync_cube();
 
         #[unroll]
-        for turn in 0..comptime!(rows / LANES) {
-            let column = turn * LANES + lane;
+        for slot in 0..comptime!(rows / LANES) {
+            let column = slot * LANES + lane;
             let query = if as_queries { own } else { column };
             let from = own * comptime!(tiling.result_pitch()) + column;
             let mut weight = 0.0f32;
             if start + column >= seen_start && start + column < seen_end {
                 weight = (scoring[from] * scale - query_log_sums[query]).exp();
             }
-            let kept = kept(sight, own_draw + draws[column], tiling);
+            let kept = kept(mask, own_draw + draws[column], tiling);
             let to = own * comptime!(tiling.pitch(rows)) + column;
             score_grads[to] = O::cast_from(weight * (mixing[from] * kept - query_means[query]));
             if comptime!(!as_queries) {

@@ -6,7 +6,7 @@
 
 mod backward;
 mod forward;
-mod sight;
+mod mask;
 mod tile;
 
 use burn::tensor::DType;
@@ -16,7 +16,7 @@ use cubecl::prelude::*;
 
 use super::dropout::Noise;
 use super::launch::{array, dims, empty, empty_like, vector_size};
-use sight::SightLaunch;
+use mask::MaskLaunch;
 use tile::Tiling;
 
 pub struct Attention<R: CubeRuntime> {
@@ -53,9 +53,9 @@ impl<R: CubeRuntime> Attention<R> {
         CubeCount::new_2d(tiles as u32, self.tiling.heads as u32)
     }
 
-    fn sight(&self) -> SightLaunch<R> {
+    fn mask(&self) -> MaskLaunch<R> {
         let noise = self.noise.as_ref();
-        SightLaunch::new(
+        MaskLaunch::new(
             array(&self.segments),
             self.radius,
             array(noise.map_or(&self.segments, |noise| &noise.seeds)),
@@ -79,7 +79,7 @@ impl<R: CubeRuntime> Attention<R> {
             CubeDim::new_1d(tiling.units() as u32),
             vector_size(tiling.head_width),
             array(qkv),
-            self.sight(),
+            self.mask(),
             array(&output),
             array(&log_sums),
             self.scale(),
@@ -105,7 +105,7 @@ impl<R: CubeRuntime> Attention<R> {
                 CubeDim::new_1d(tiling.units() as u32),
                 vector_size(tiling.head_width),
                 array(qkv),
-                self.sight(),
+                self.mask(),
                 array(&output),
                 array(&log_sums),
                 array(&grad),

@@ -8,11 +8,11 @@ use cubecl::ir::{DeviceProperties, ElemType, FloatKind};
 use cubecl::prelude::*;
 
 pub const LANES: usize = 4;
-/// The side of what a tensor core multiplies.
+/// The side of the square fragments that a tensor core multiplies.
 const FRAGMENT: usize = 16;
-/// The units that work a tensor core together.
+/// The units in a warp, which share one tensor-core instruction.
 const PLANE: usize = 32;
-/// Tensor cores need this much, in bytes.
+/// The alignment in bytes that tensor cores need.
 const ALIGNMENT: usize = 32;
 
 /// What a kernel is compiled for.
@@ -22,7 +22,7 @@ pub struct Tiling {
     pub rows: usize,
     pub heads: usize,
     pub head_width: usize,
-    /// The head's width, filled up with zeros to whole fragments.
+    /// The head's width, padded with zeros to whole fragments.
     pub width: usize,
     /// The type of the products' factors.
     pub factor: StorageType,
@@ -32,7 +32,7 @@ pub struct Tiling {
 }
 
 impl Tiling {
-    /// The best that the device has room for, if it has room for any.
+    /// The best tiling that fits in the device's shared memory, if any does.
     pub fn choose(
         device: &DeviceProperties,
         dtype: DType,
@@ -53,7 +53,7 @@ impl Tiling {
             k: depth as u32,
         }) && [hardware.plane_size_min, hardware.plane_size_max]
             == [PLANE as u32; 2];
-        // A narrow head gains too little from them to be worth rounding f32 for.
+        // A narrow head gains too little from tensor cores to be worth rounding f32 to TF32.
         let has_tensor_cores = has_tensor_cores && head_width > FRAGMENT;
         let tiling = |&rows: &usize| Self {
             rows,
@@ -70,7 +70,7 @@ impl Tiling {
             // A software renderer, which would take long to compile larger tiles.
             (false, false) => &[16, 8],
         };
-        // Where there is plenty, half is left so that a second cube can run while this one waits.
+        // With plenty of shared memory, half is left for a second cube to run while this one waits.
         let limit = hardware.max_shared_memory_size;
         let room = (limit / 2).max(limit.min(48 << 10));
         sizes.iter().map(tiling).find(|it| it.bytes() <= room)
@@ -127,8 +127,8 @@ pub fn load<T: Float, O: Float, N: Size>(
     let row = UNIT_POS as usize / LANES;
     let start = ((first + row) * comptime!(parts * tiling.heads) + head) * vectors;
     #[unroll]
-    for turn in 0..comptime!(tiling.width / size / LANES) {
-        let column = turn * LANES + UNIT_POS as usize % LANES;
+    for slot in 0..comptime!(tiling.width / size / LANES) {
+        let column = slot * LANES + UNIT_POS as usize % LANES;
         let mut values = Vector::<T, N>::new(T::new(0.0));
         if column < vectors && start < source.len() {
             values = source[start + column];
@@ -157,14 +157,14 @@ pub fn store<T: Float, N: Size>(
     let (vectors, pitch) = comptime!((tiling.head_width / size, tiling.result_pitch()));
     let (row, lane) = (UNIT_POS as usize / LANES, UNIT_POS as usize % LANES);
     #[unroll]
-    for turn in 0..comptime!(tiling.width / LANES) {
-        tile[row * pitch + turn * LANES + lane] = held[turn] * scale;
+    for slot in 0..comptime!(tiling.width / LANES) {
+        tile[row * pitch + slot * LANES + lane] = held[slot] * scale;
     }
     sync_cube();
     let start = ((first + row) * comptime!(parts * tiling.heads) + head) * vectors;
     #[unroll]
-    for turn in 0..comptime!(tiling.width / size / LANES) {
-        let column = turn * LANES + lane;
+    for slot in 0..comptime!(tiling.width / size / LANES) {
+        let column = slot * LANES + lane;
         if column < vectors && start < target.len() {
             let mut values = Vector::<T, N>::new(T::new(0.0));
             #[unroll]
@@ -181,8 +181,8 @@ pub fn store<T: Float, N: Size>(
 pub fn zeros(#[comptime] tiling: Tiling) -> Array<f32> {
     let mut held = Array::<f32>::new(comptime!(tiling.width / LANES));
     #[unroll]
-    for turn in 0..comptime!(tiling.width / LANES) {
-        held[turn] = 0.0f32;
+    for slot in 0..comptime!(tiling.width / LANES) {
+        held[slot] = 0.0f32;
     }
     held
 }
@@ -198,8 +198,8 @@ pub fn accumulate(
     let (row, lane) = (UNIT_POS as usize / LANES, UNIT_POS as usize % LANES);
     let start = row * comptime!(tiling.result_pitch()) + lane;
     #[unroll]
-    for turn in 0..comptime!(tiling.width / LANES) {
-        held[turn] = held[turn] * fade + tile[start + turn * LANES];
+    for slot in 0..comptime!(tiling.width / LANES) {
+        held[slot] = held[slot] * fade + tile[start + slot * LANES];
     }
 }
 
@@ -233,8 +233,8 @@ pub fn multiply<O: Float>(
             false => cmma::MatrixLayout::RowMajor,
         });
         #[unroll]
-        for turn in 0..comptime!(fragments.div_ceil(planes)) {
-            let number = turn * planes + UNIT_POS as usize / PLANE;
+        for slot in 0..comptime!(fragments.div_ceil(planes)) {
+            let number = slot * planes + UNIT_POS as usize / PLANE;
             if number < fragments {
                 let (row, column) = (number / across * FRAGMENT, number % across * FRAGMENT);
                 let sum = cmma::Matrix::<f32>::from_value(
@@ -280,29 +280,29 @@ pub fn multiply<O: Float>(
         }
     } else {
         let (row, lane) = (UNIT_POS as usize / LANES, UNIT_POS as usize % LANES);
-        let turns = comptime!(columns / LANES);
-        let mut sums = Array::<f32>::new(turns);
+        let slots = comptime!(columns / LANES);
+        let mut sums = Array::<f32>::new(slots);
         #[unroll]
-        for turn in 0..turns {
-            sums[turn] = 0.0f32;
+        for slot in 0..slots {
+            sums[slot] = 0.0f32;
         }
-        // Mesa's software renderer compiles long code slowly, and ends a kernel after 65,535 turns
-        // of its loops. Two steps a turn keep 8,192 rows of heads 64 wide under that.
+        // Mesa's software renderer compiles long code slowly, and ends a kernel after 65,535
+        // loop iterations. Unrolling by two keeps 8,192 rows of heads 64 wide under that limit.
         for pair in 0..comptime!(inner / 2) {
             #[unroll]
             for step in 0..2usize {
                 let at = 2 * pair + step;
                 let value = f32::cast_from(left[row * left_pitch + at]);
                 #[unroll]
-                for turn in 0..turns {
-                    let other = right[at * inner_step + (turn * LANES + lane) * column_step];
-                    sums[turn] += value * f32::cast_from(other);
+                for slot in 0..slots {
+                    let other = right[at * inner_step + (slot * LANES + lane) * column_step];
+                    sums[slot] += value * f32::cast_from(other);
                 }
             }
         }
         #[unroll]
-        for turn in 0..turns {
-            result[row * result_pitch + turn * LANES + lane] = sums[turn];
+        for slot in 0..slots {
+            result[row * result_pitch + slot * LANES + lane] = sums[slot];
         }
     }
 }

@@ -52,7 +52,7 @@ impl<R: CubeRuntime> Product<R> {
         }
     }
 
-    /// Makes it with a routine that takes any shape, and says which.
+    /// Multiplies with a routine that takes any shape, and returns that routine.
     fn make_safely(&self) -> Routine {
         if Routine::Simple.launch(self).is_ok() {
             return Routine::Simple;

@@ -26,7 +26,7 @@ use cubek::matmul::routines::{self, BlueprintStrategy, TileSizeSelection};
 use cubek::std::InputBinding;
 use serde::{Deserialize, Serialize};
 
-/// Why a routine cannot make a product: mostly, that the device lacks its instructions.
+/// Why a routine cannot run a matmul: usually that the device lacks its instructions.
 pub type Unfit = Box<MatmulSetupError>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,7 +46,7 @@ pub enum Routine {
 }
 
 impl Routine {
-    /// The others that may be faster where this one runs.
+    /// The routines that may be faster on a device that runs this one.
     pub fn rivals(self) -> &'static [Self] {
         match self {
             Self::Simple => &[Self::MultiRow, Self::Ordered, Self::Tma],
@@ -105,7 +105,7 @@ impl<R: CubeRuntime> Product<R> {
         }
     }
 
-    /// With ordinary loads.
+    /// Launches the routine with ordinary loads rather than TMA.
     fn plainly<A>(&self, settings: A::Strategy) -> Result<(), Unfit>
     where
         A: routines::Routine<(), Blueprint = TilingBlueprint>,
@@ -160,7 +160,8 @@ impl<R: CubeRuntime> Product<R> {
         let strategy = BlueprintStrategy::Inferred(settings);
         let mut plan = A::expand_blueprint(&problem, &device, &strategy)?;
 
-        // This is the mend. A single-buffered kernel loses nothing by it but a needless check.
+        // This adds the missing bounds check. A single-buffered kernel loses nothing by it but a
+        // needless check.
         let stage = plan.blueprint.tiling_scheme.elements_per_stage_along_k() as usize;
         plan.blueprint.check_k_bounds |= !problem.k.is_multiple_of(2 * stage);
 

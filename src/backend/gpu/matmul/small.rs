@@ -9,7 +9,7 @@ use super::routine::Product;
 use crate::backend::device::TRIAL_SIDE;
 use crate::backend::gpu::launch::{array, count, cube_dim, cubes_for, dims};
 
-/// A GPU makes this many multiplications in about the time of a launch, however it goes about it.
+/// Up to this many multiplications, any kernel takes about as long as its launch.
 const MOST_MULTIPLICATIONS: usize = 1 << 23;
 /// The side of a tensor core's tile.
 const THINNEST_TILED: usize = 16;
@@ -17,7 +17,7 @@ const THINNEST_TILED: usize = 16;
 // The matmul that tries out a GPU's toolkit must reach the tiled kernels.
 const _: () = assert!(TRIAL_SIDE.pow(3) > MOST_MULTIPLICATIONS);
 
-/// A unit makes one value.
+/// A unit computes one value of the result.
 #[cube(launch)]
 fn small_product_kernel<T: Float, O: Float>(
     left: &Array<T>,

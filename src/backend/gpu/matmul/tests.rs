@@ -16,7 +16,8 @@ fn whole_numbers(count: usize, salt: usize) -> Vec<f32> {
     (0..count).map(number).collect()
 }
 
-/// `values` are in row order. The matrix is followed by more numbers, so that reading on shows.
+/// `values` are in row order. The matrix is followed by more numbers, so that a read past its end
+/// shows.
 fn upload<R: CubeRuntime>(
     device: &R::Device,
     values: &[f32],
@@ -71,7 +72,7 @@ fn check_routines<R: CubeRuntime>(device: &R::Device, dtype: DType, depths: &[us
         let trial = Trial::like(&product());
         let mut double_buffered = 0;
         for &routine in [trial.safe].iter().chain(trial.safe.rivals()) {
-            // A driver that stands in for a GPU does not run this one, and the tuner must notice.
+            // The stand-in CUDA driver does not run this routine, and the tuner must notice.
             if routine == Routine::Tma && !trial.is_passed_by(routine) {
                 continue;
             }

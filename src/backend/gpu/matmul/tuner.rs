@@ -22,7 +22,7 @@ use crate::sync::lock;
 /// With fewer multiplications, the choice makes too little difference to be worth its trials.
 const LEAST_TUNED: usize = 1 << 26;
 
-/// Products that share a choice.
+/// A class of matmuls for which one routine is chosen.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Kind {
     /// A hash of the device's properties.
@@ -78,7 +78,7 @@ fn is_transposed<R: CubeRuntime>(factor: &CubeTensor<R>) -> bool {
     factor.meta.strides()[1] != 1
 }
 
-/// `None` for a product that is not worth a choice.
+/// `None` for a matmul that is not worth tuning.
 pub fn fastest<R: CubeRuntime>(product: &Product<R>) -> Option<Routine> {
     static CHOSEN: Mutex<BTreeMap<Kind, Routine>> = Mutex::new(BTreeMap::new());
     let kind = Kind::of(product)?;
@@ -94,10 +94,10 @@ pub fn fastest<R: CubeRuntime>(product: &Product<R>) -> Option<Routine> {
 
 fn race<R: CubeRuntime>(like: &Product<R>, device: u64) -> Routine {
     let trial = Trial::like(like);
-    // An earlier failure must not be taken for a rival's.
+    // An earlier failure must not be blamed on a routine that is being tried.
     failure::check(|| wait(&like.left.client));
     let is_right = |&rival: &Routine| {
-        // A kernel that hangs or crashes the GPU ends the process. The next one leaves it out.
+        // A kernel that hangs or crashes the GPU ends the process. The next process skips it.
         let mark = format!("products/{device:016x}/{rival:?}-has-not-returned.json");
         if cache::recall(&mark) == Some(true) {
             return false;
@@ -233,7 +233,7 @@ impl<R: CubeRuntime> Trial<R> {
             failure::check(|| wait(&self.expected.client));
             launched.map_or(Duration::MAX, |()| start.elapsed() / runs)
         };
-        // One run of a quick product is mostly the wait for its answer.
+        // Timing one quick matmul would mostly measure the wait for the device.
         match mean_of(1) {
             time if time < Duration::from_millis(5) => mean_of(16),
             time => time,
