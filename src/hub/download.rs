@@ -17,8 +17,8 @@ use crate::monitor::{Event, Monitor};
 pub(super) struct Hub {
     pub client: HFClientSync,
     pub is_offline: bool,
-    /// The seconds of silence after which it is called unreachable.
-    pub patience: u64,
+    /// A download fails after this many seconds without progress.
+    pub timeout_seconds: u64,
 }
 
 impl Hub {
@@ -31,7 +31,7 @@ impl Hub {
         Ok(Self {
             client,
             is_offline: ["1", "true", "yes", "on"].contains(&&*variable("HF_HUB_OFFLINE")),
-            patience: variable("HF_HUB_DOWNLOAD_TIMEOUT").parse().unwrap_or(60),
+            timeout_seconds: variable("HF_HUB_DOWNLOAD_TIMEOUT").parse().unwrap_or(60),
         })
     }
 }
@@ -42,7 +42,7 @@ pub(super) struct Repository<'a> {
     pub id: String,
     revision: String,
     monitor: &'a Monitor,
-    /// Without a folder until a file has been found.
+    /// Its folder is empty until the first file has been found.
     pub files: ModelFiles,
 }
 
@@ -91,9 +91,9 @@ impl<'a> Repository<'a> {
         Ok(())
     }
 
-    /// Gets `file`, and says whether the model has it. Only the hub's "not found", now or
-    /// remembered, means no. It says the same of a model that does not exist, so a file must have
-    /// been required first.
+    /// Gets `file`, and says whether the model has it. Only a 404, new or cached, means that it
+    /// does not. The hub also answers 404 for a model that does not exist, so call
+    /// [`Self::require`] first.
     pub fn offers(&self, file: &str) -> Result<bool> {
         let request = self.request(file);
         match request.send(None) {
@@ -103,8 +103,8 @@ impl<'a> Repository<'a> {
         }
     }
 
-    /// Like [`Self::offers`], for a file that nothing else in the cache can stand in for. The
-    /// client marks a file as absent only if the answer names the commit, which mirrors may not.
+    /// Like [`Self::offers`], but a 404 is always cached, so that a cached model needs no network.
+    /// `hf-hub` caches one only if the reply names the commit, and some mirrors leave that out.
     pub fn offers_optional(&self, file: &str) -> Result<bool> {
         let is_offered = self.offers(file)?;
         let cache = self.files.folder.ancestors().nth(2);
@@ -131,14 +131,14 @@ impl<'a> Repository<'a> {
         }
     }
 
-    /// A model that was in the cache does not depend on an answer about an optional file.
+    /// Goes on without an optional file that could not be asked about, if the model was cached.
     pub fn do_without(&self, error: Error, was_cached: bool) -> Result<()> {
         if !was_cached {
             return Err(error);
         }
         if !self.hub.is_offline {
             self.monitor
-                .warn(format!("{error}; the cached model is taken to have none"));
+                .warn(format!("{error}; using the cached model without that file"));
         }
         Ok(())
     }
@@ -198,7 +198,7 @@ impl Request {
 
     /// The client waits only 10 s for the cache's lock, and a large file takes far longer. The
     /// system frees the lock when its holder ends, so this waits for as long as it takes.
-    fn send_in_turn(&self, sender: &Sender<Message>) -> HFResult<PathBuf> {
+    fn send_when_unlocked(&self, sender: &Sender<Message>) -> HFResult<PathBuf> {
         loop {
             match self.send(Some(Forward(sender.clone()))) {
                 Err(HFError::CacheLockTimeout { path }) => {
@@ -217,17 +217,18 @@ impl Request {
             let error = self.failure("it is not in the cache, and HF_HUB_OFFLINE is set");
             return Err(error.with_hint("unset HF_HUB_OFFLINE, or name a local folder"));
         }
-        // The client has no time limit of its own, so it runs on a thread that can be left behind.
-        let patience = self.hub.patience;
+        // `hf-hub` has no timeout, and makes its HEAD requests with an HTTP client that cannot be
+        // replaced. So it runs on a thread that is abandoned if it stalls.
+        let timeout_seconds = self.hub.timeout_seconds;
         let (sender, messages) = mpsc::channel();
         let request = self.clone();
         std::thread::spawn(move || {
-            let result = request.send_in_turn(&sender);
+            let result = request.send_when_unlocked(&sender);
             sender.send(Message::Done(result)).ok();
         });
         let mut is_waiting = false;
         let outcome = loop {
-            match messages.recv_timeout(Duration::from_secs(patience)) {
+            match messages.recv_timeout(Duration::from_secs(timeout_seconds)) {
                 Ok(Message::Waiting(begins)) => {
                     is_waiting = begins;
                     if begins {
@@ -245,7 +246,7 @@ impl Request {
                 Ok(Message::Done(Ok(path))) => break Ok(Some(path)),
                 Ok(Message::Done(Err(HFError::EntryNotFound { .. }))) => break Ok(None),
                 Ok(Message::Done(Err(cause))) => break Err(self.explain(&cause)),
-                Err(_) => break Err(self.unreachable(format!("no answer for {patience} s"))),
+                Err(_) => break Err(self.unreachable(format!("no answer for {timeout_seconds} s"))),
             }
         };
         monitor.emit(Event::Finished);

@@ -13,10 +13,10 @@ use super::{
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 
-/// A part of a model.
+/// A part of a model: its tokenizer or its weights.
 pub(super) struct Part {
     name: &'static str,
-    /// In order of preference, each by the file that shows that a model has it.
+    /// The file formats in order of preference, each with the file that identifies it.
     forms: &'static [(&'static str, Form)],
     /// Files that any form may have beside it.
     optional: &'static [&'static str],
@@ -55,7 +55,7 @@ pub(super) const WEIGHT_FORMS: Part = Part {
 };
 
 impl Form {
-    /// The files to read, of which only `first` is known to be there.
+    /// The files of this format. Only `first` is known to exist.
     fn files(&self, first: &str, model: &ModelFiles) -> Result<Vec<String>> {
         Ok(match *self {
             Self::With(second) => vec![first.into(), second.into()],
@@ -91,7 +91,7 @@ fn shards(index: &str, model: &ModelFiles) -> Result<Vec<String>> {
 }
 
 impl Part {
-    /// The files of the first form that is all there.
+    /// The files of the first format that is complete.
     pub fn files_in(&self, model: &ModelFiles) -> Result<Vec<String>> {
         let folder = model.folder.display();
         let mut incomplete = None;
@@ -126,7 +126,7 @@ impl Part {
         Error::new(ErrorKind::Model, message).with_hint(self.advice)
     }
 
-    /// A form that is all in the cache, or else the first that the hub has.
+    /// A format that is complete in the cache, or else the first that the hub has.
     fn choose(&self, repository: &Repository) -> Result<&(&str, Form)> {
         let model = &repository.files;
         let is_cached = |(first, form): &&(&str, Form)| {

@@ -11,6 +11,9 @@ use super::*;
 const COMMIT: &str = "0123456789abcdef0123456789abcdef01234567";
 const INDEX: &str = "pytorch_model.bin.index.json";
 const MANIFEST: &str = "burn-ner.json";
+/// Statuses with which the mock stalls: at once, or after the headers of a download.
+const NO_REPLY: u16 = 1;
+const NO_BODY: u16 = 2;
 
 fn contents(file: &str) -> &str {
     if file.ends_with(".index.json") {
@@ -24,6 +27,8 @@ fn contents(file: &str) -> &str {
 struct Served {
     statuses: HashMap<String, u16>,
     asked: Vec<String>,
+    /// Connections that are kept open.
+    stalled: Vec<TcpStream>,
 }
 
 /// A hub with one model and an empty cache. Like some mirrors, it says nothing but 404 of a file
@@ -48,7 +53,7 @@ impl Mock {
             hub: Hub {
                 client,
                 is_offline: false,
-                patience: 60,
+                timeout_seconds: 60,
             },
             served: Arc::default(),
             cache,
@@ -65,7 +70,7 @@ impl Mock {
         mock
     }
 
-    /// With status 0 it hangs up instead.
+    /// With status 0 it hangs up instead. See also [`NO_REPLY`] and [`NO_BODY`].
     fn set(&self, file: &str, status: u16) {
         self.served
             .lock()
@@ -101,10 +106,14 @@ fn answer(mut stream: &TcpStream, served: &mut Served) {
     let words: Vec<&str> = request[0].split(' ').collect();
     let file = words[1].rsplit('/').next().unwrap();
     served.asked.push(file.into());
-    let reply = match served.statuses.get(file).unwrap_or(&404) {
-        0 => return,
-        200 => {
-            let body = if words[0] == "GET" {
+    let status = *served.statuses.get(file).unwrap_or(&404);
+    if [NO_REPLY, NO_BODY].contains(&status) {
+        served.stalled.push(stream.try_clone().unwrap());
+    }
+    let reply = match status {
+        0 | NO_REPLY => return,
+        200 | NO_BODY => {
+            let body = if words[0] == "GET" && status == 200 {
                 contents(file)
             } else {
                 ""
@@ -200,6 +209,17 @@ fn a_failure_of_the_hub_is_not_taken_for_an_absent_file() {
 }
 
 #[test]
+fn a_stalled_download_ends_in_an_error() {
+    for status in [NO_REPLY, NO_BODY] {
+        let mut mock = Mock::new(&[]);
+        mock.hub.timeout_seconds = 1;
+        mock.set(CONFIG, status);
+        let message = mock.find_model().unwrap_err().to_string();
+        assert!(message.ends_with("(no answer for 1 s)"), "{message}");
+    }
+}
+
+#[test]
 fn a_download_that_stopped_among_the_shards_is_finished() {
     let mock = Mock::new(&[TOKENIZER, INDEX, "a.bin"]);
     assert!(
@@ -218,7 +238,7 @@ fn a_download_that_stopped_among_the_shards_is_finished() {
 #[test]
 fn a_download_waits_for_another_process_for_longer_than_the_client_would() {
     let mut mock = Mock::new(&[]);
-    mock.hub.patience = 12;
+    mock.hub.timeout_seconds = 12;
     let locks = mock.cache.path().join(".locks/models--owner--tiny");
     fs::create_dir_all(&locks).unwrap();
     let other = fs::File::create(locks.join(format!("{CONFIG}.lock"))).unwrap();
