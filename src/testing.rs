@@ -45,7 +45,8 @@ pub fn findings(gold: &str, predicted: &str) -> EvalRecord {
     EvalRecord::new(&corpus(gold), &Vec::from_iter(predicted), Rule::Conlleval)
 }
 
-/// A bias on attention's keys shifts all of a query's scores alike, so its gradient is only rounding.
+/// A bias on attention's keys shifts all of a query's scores alike, so its gradient is only
+/// rounding.
 pub fn is_key_bias(name: &str) -> bool {
     name.ends_with("key.bias") || name.ends_with("k_lin.bias")
 }

@@ -16,7 +16,7 @@ use crate::train::{Data, DataFacts, Identity, RunFolder, check_encoder, check_ru
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Depth {
-    /// Whatever is on this machine. Nothing is needed but the records.
+    /// Only the records are required. Data and encoders are checked if they are on this machine.
     Records,
     /// The settings, the data and each encoder's `config.json`.
     Settings,
@@ -26,7 +26,7 @@ pub enum Depth {
 
 pub enum State {
     Finished(Box<TrialRecord>),
-    /// Its record or checkpoint was made otherwise, in these ways.
+    /// Its record or checkpoint was made with other settings or data. These are the differences.
     Stale(Vec<String>),
     Failed(String),
     /// Another process is training it.
@@ -80,7 +80,7 @@ impl Study {
         Ok(checked)
     }
 
-    /// What would disappoint once the training is done.
+    /// Shortcomings that the user would otherwise only find after training.
     pub fn warnings(&self, checked: &[Checked]) -> Vec<String> {
         let (file, compares) = (&self.file, self.cells.len() > 1);
         let holds_out = self
@@ -93,11 +93,11 @@ impl Study {
         let warnings = [
             (
                 compares && file.seeds.len() < FEWEST_SEEDS,
-                format!("with fewer than {FEWEST_SEEDS} seeds, no change will have an interval"),
+                format!("with fewer than {FEWEST_SEEDS} seeds, no effect will have an interval"),
             ),
             (
                 compares && holds_out && file.split == Split::Dev,
-                "`data.dev_share` gives each seed its own dev documents, so no change will have an interval; name a dev file, or use `folds`".to_owned(),
+                "`data.dev_share` gives each seed its own dev documents, so no effect will have an interval; name a dev file, or use `folds`".to_owned(),
             ),
             (
                 file.keep_weights && checked.iter().any(has_no_weights),
@@ -111,8 +111,8 @@ impl Study {
     }
 }
 
-/// Records from several machines may each suit the study, and yet come from different copies of
-/// what this machine lacks.
+/// Records from several machines may each match the study, and yet come from different copies of
+/// data or an encoder that this machine does not have.
 fn check_alike(checked: &[Checked]) -> Result<()> {
     let finished = checked.iter().filter_map(|run| match &run.state {
         State::Finished(record) => Some((
@@ -275,7 +275,7 @@ impl Checker<'_> {
     }
 }
 
-/// The same for two runs only if [`Data::read`] gives them the same.
+/// Two runs have the same key only if [`Data::read`] gives them the same data.
 pub fn data_key(config: &Config) -> String {
     json!([config.data, config.data.dev_share.map(|_| config.seed)]).to_string()
 }

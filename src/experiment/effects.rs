@@ -12,7 +12,7 @@ pub type Weights = Vec<(f64, usize)>;
 pub enum Kind {
     /// A level against its factor's first, averaged over the other factors.
     Main,
-    /// How much more two changes bring together than the sum of what each brings alone.
+    /// The joint effect of two changes minus the sum of their separate effects.
     Interaction,
     /// A cell outside the grid against the first cell.
     Comparison,
@@ -55,12 +55,11 @@ impl Study {
                 contrast.name
             )
         });
-        let averaged =
-            "Cells are skipped, so each change is averaged only where both of its sides are run.";
+        let averaged = "Cells are skipped, so each effect is averaged only over the comparisons whose cells were all run.";
         std::iter::once(averaged.to_owned()).chain(lost).collect()
     }
 
-    /// With no weights where skipped cells leave nothing to compare.
+    /// A contrast has no weights if skipped cells leave nothing to compare.
     fn all_contrasts(&self) -> Vec<Contrast> {
         let factors = &self.file.factors;
         let changes = factors

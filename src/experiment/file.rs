@@ -12,7 +12,7 @@ use super::{refusal, too_large};
 use crate::config::{Layer, flatten};
 use crate::error::Result;
 
-/// In the grid. As many again may be named beside it.
+/// The most cells in the grid, and also the most `[[cells]]` tables.
 const MOST_CELLS: usize = 1000;
 
 pub struct StudyFile {
@@ -26,7 +26,7 @@ pub struct StudyFile {
     pub(super) seeds: Vec<u64>,
     pub(super) folds: Option<usize>,
     pub(super) keep_weights: bool,
-    /// In F1 from 0 to 1.
+    /// An interaction within ± this counts as additive. It is in F1 from 0 to 1.
     pub(super) margin: f64,
     pub split: Split,
     pub(super) slurm: Request,
@@ -192,7 +192,7 @@ impl StudyFile {
         }
         if let Some((other, key)) = self.factor_setting(factor.keys()) {
             return Err(refusal(format!("`{other}` and `{name}` both set `{key}`"))
-                .with_hint("leave it to one factor"));
+                .with_hint("set it in only one factor"));
         }
         self.factors.push(factor);
         Ok(())
@@ -278,7 +278,7 @@ impl StudyFile {
         Ok((factor, level))
     }
 
-    /// Those of every level and every `[[cells]]` table.
+    /// The changes of every level and of every `[[cells]]` table.
     pub(super) fn cell_changes(&self) -> impl Iterator<Item = &Changes> {
         let levels = self
             .factors
@@ -298,7 +298,7 @@ impl StudyFile {
             .find(|key| ["data", "data.train"].contains(key));
         if let Some(key) = clash {
             let error = refusal(format!(
-                "--data stands in for the top-level `data` alone, and `{key}` is set further down"
+                "--data replaces only the top-level `data`, but the study also sets `{key}`"
             ));
             return Err(error.with_hint("change the paths in the file, or link your copy to them"));
         }

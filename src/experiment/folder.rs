@@ -1,4 +1,5 @@
-//! A study's folder: the records, which are made to be committed, and the work, which is not.
+//! A study's folder: the records, which are meant to be committed, and the runs' checkpoints and
+//! weights, which are not.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -61,7 +62,8 @@ impl StudyFolder {
         if !text.is_empty() {
             text.push('\n');
         }
-        // Not written aside, since jobs that start together would share the file beside it.
+        // This is not written atomically, because jobs that start together would share the
+        // temporary file.
         fs::write(&ignored, text + IGNORED)
             .map_err(|cause| Error::io("cannot write", &ignored, cause))
     }
@@ -110,7 +112,7 @@ impl StudyFolder {
     /// Makes the record of a run that has finished in its work folder.
     pub(super) fn keep(&self, trial: &Trial, run: Record, keep_weights: bool) -> Result<()> {
         let (work, path) = (self.work(trial), self.record_path(trial));
-        // On one line: the run is for reading, and thousands of positions are not.
+        // The thousands of entity positions go on one line, so that the rest stays readable.
         let findings = to_raw_value(&json!(RunFolder::saved_findings(&work)?));
         let findings = findings.map_err(|cause| files::damaged(&work, cause))?;
         create_parent(&path)?;
@@ -139,7 +141,7 @@ impl StudyFolder {
     }
 
     pub(super) fn forget_failure(&self, trial: &Trial) {
-        // Mostly there is none. One that stays is overruled by the record.
+        // This file rarely exists, and the record takes precedence if it cannot be removed.
         fs::remove_file(self.failure_path(trial)).ok();
     }
 

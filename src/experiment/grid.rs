@@ -150,7 +150,7 @@ impl Cell {
             layers.push(changes.settings.clone());
         }
         let merge = |layers: &[Layer]| Config::default().layered_unchecked(layers).map_err(in_cell);
-        // A baseline may stand beside cells that share settings which it has no use for.
+        // A baseline's cell ignores the shared settings that its kind of model does not read.
         layers[2] = changes[0].settings.read_by(merge(&layers)?.model.kind);
         Ok(Self {
             config: merge(&layers)?,
@@ -162,7 +162,7 @@ impl Cell {
     }
 }
 
-/// Safe on any file system. Where that loses something of the names, a hash keeps them apart.
+/// A folder name that is safe on any file system. If it drops characters, a hash keeps it unique.
 fn slug(names: &[&str]) -> String {
     let safe = |name: &&str| {
         let name = name.to_lowercase();

@@ -36,7 +36,7 @@ impl Study {
     }
 
     pub(super) fn report_path(&self, split: Split, extension: &str) -> PathBuf {
-        // A look at the other split does not take the place of the study's own report.
+        // A report on the other split must not replace the study's own.
         self.folder.path.join(match split == self.file.split {
             true => format!("report.{extension}"),
             false => format!("report-{}.{extension}", split.name()),
@@ -47,7 +47,13 @@ impl Study {
     fn inputs(&self) -> BTreeSet<(&Path, &'static str)> {
         let named = self.file.cell_changes().chain([&self.file.base]);
         let named = named.filter_map(|changes| changes.data.as_deref());
-        let mut inputs = BTreeSet::from_iter(named.map(|path| (path, "data")));
+        let named = named.map(|path| (path, "data"));
+        named.chain(self.run_inputs()).collect()
+    }
+
+    /// The splits and encoders that its runs read, and what each is.
+    pub fn run_inputs(&self) -> BTreeSet<(&Path, &'static str)> {
+        let mut inputs = BTreeSet::new();
         for config in self.cells.iter().map(|cell| &cell.config) {
             let splits = [&config.data.train, &config.data.dev, &config.data.test];
             let splits = splits.into_iter().flatten();

@@ -21,7 +21,8 @@ impl Study {
         self.folder.create()?;
         let path = |extension| self.report_path(summary.split, extension);
         let report = summary.report();
-        // First, since it is what shows that the others are the study's own.
+        // This comes first, because `check_folder` takes it as proof that the study wrote the
+        // others.
         files::write_json(&path("json"), summary)?;
         files::write(&path("md"), report.markdown())?;
         files::write(&path("tex"), report.latex())?;
@@ -30,7 +31,7 @@ impl Study {
         if let Some(plot) = self.factor_plots(&results, summary.split).first() {
             files::write(&path("svg"), plot.svg().into_string() + "\n")?;
         } else {
-            // Mostly there is none. One of an earlier design would pass for this one's.
+            // A plot left by an earlier version of the study would be taken for this one's.
             std::fs::remove_file(path("svg")).ok();
         }
         files::write(&path("html"), self.page(checked, summary)?)?;
@@ -92,7 +93,7 @@ impl Study {
         let plot = |title: String, categories: Vec<String>, lines: Vec<Line>| Plot {
             title,
             caption: "Bars are 95% intervals over seeds and documents. Where cells are scored on the same documents, \
-                their differences are surer than the bars suggest: see Effects.",
+                their differences are more precise than the bars suggest: see Effects.",
             x_label: "",
             y_label: format!("{} F1", split.name()),
             categories,

@@ -11,7 +11,7 @@ use super::statistics::{Estimate, Score, estimate};
 use super::{Split, Study};
 use crate::score::{EvalRecord, Tally};
 
-/// Something for each measure of F1.
+/// A value for each of micro F1, macro F1 and the F1 of each type.
 #[derive(Clone, Default, Serialize)]
 pub struct ByMeasure<T> {
     pub f1: T,
@@ -124,7 +124,7 @@ impl<'a> Results<'a> {
         self.runs.iter().flat_map(BTreeMap::values).flatten()
     }
 
-    /// Each with the precision that it trained in.
+    /// The devices that trained the runs, each with its precision.
     pub fn devices(&self) -> BTreeSet<String> {
         let describe = |run: &Finished| {
             let record = &run.record.run;

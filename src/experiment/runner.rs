@@ -21,10 +21,10 @@ pub struct Outcome {
 /// Where a study stands as a run starts.
 pub struct Position<'a> {
     pub name: &'a str,
-    /// Among the runs that were left to make, from 1.
+    /// Its place among the runs that were left to make, from 1.
     pub number: usize,
     pub runs: usize,
-    /// At the mean pace of this command's runs so far.
+    /// Estimated from the mean time of this command's runs so far.
     pub time_left: Option<Duration>,
 }
 
@@ -88,7 +88,8 @@ impl Study {
             let started = Instant::now();
             match self.run_one(trial, device, monitor) {
                 Ok(true) => times.push(started.elapsed()),
-                Ok(false) => monitor.note("Another burn-ner has taken this run."),
+                Ok(false) => monitor
+                    .note("Another burn-ner process is training this run, or has finished it."),
                 Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
                 Err(error) => {
                     monitor.warn(format!("{} failed: {error}", trial.name));

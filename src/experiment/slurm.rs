@@ -107,7 +107,7 @@ impl Study {
                     .collect(),
             )
         };
-        // With no answer a run is submitted twice, and its folder's lock keeps that harmless.
+        // If `squeue` fails, a run may be submitted twice. Its folder's lock makes that harmless.
         fs::read_to_string(self.submitted_path())
             .ok()
             .and_then(ask)
@@ -219,7 +219,7 @@ fn most_array_tasks() -> usize {
         value.split([',', '\n']).next()?.trim().parse().ok()
     });
     let least = limits.into_iter().flatten().min();
-    // With 0 there are no arrays, which Slurm says best itself.
+    // 0 means that arrays are disabled, which `sbatch` will report.
     least.unwrap_or(USUAL_ARRAY_SIZE).max(1)
 }
 

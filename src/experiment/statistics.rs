@@ -1,12 +1,12 @@
-//! A 95% interval for a weighted sum of cells' F1, which carries two kinds of chance: the seeds
-//! that were run, and the documents that were scored.
+//! A 95% interval for a weighted sum of cells' F1, which covers two sources of variance: the
+//! random seeds, and the sample of test documents.
 //!
 //! With `S` seeds and `n` documents the estimate's variance is
 //! `seed / S + document / n + seed×document / (S n)`. The spread of the sum over seeds measures the
 //! first and last terms. A jackknife over documents measures the second and last, so the last is
 //! measured apart and taken off. Each part is widened by Student's t for its own degrees of
-//! freedom before they are joined (Banerjee, 1961), which errs on the wide side where
-//! Satterthwaite's pooled degrees of freedom would err on the narrow.
+//! freedom before they are joined (Banerjee, 1961), which is conservative.
+//! Satterthwaite's pooled degrees of freedom would give intervals that are too narrow.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +16,7 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 use crate::score::Tally;
 
 pub const FEWEST_SEEDS: usize = 3;
-/// Counted as [`effective_documents`] counts them.
+/// The least [`effective_documents`] that gives an interval.
 pub const FEWEST_DOCUMENTS: f64 = 10.0;
 
 /// One seed's score in one cell.
@@ -26,7 +26,7 @@ pub struct Score {
     /// For each document, how the score changes without it.
     shifts: Vec<f64>,
     effective_documents: f64,
-    /// Equal for scores of the same documents.
+    /// Identifies the set of documents that was scored.
     test_set: String,
 }
 
@@ -52,7 +52,8 @@ impl Score {
     }
 }
 
-/// Kish's count: `n` documents of one size are `n`, and they are fewer where some dwarf the rest.
+/// Kish's effective sample size: `n` for `n` documents of equal size, and less when a few documents
+/// hold most of the entities.
 fn effective_documents(sizes: &[f64]) -> f64 {
     let squares: f64 = sizes.iter().map(|size| size * size).sum();
     sizes.iter().sum::<f64>().powi(2) / squares.max(f64::MIN_POSITIVE)
@@ -64,7 +65,7 @@ pub type Term<'a> = (f64, &'a BTreeMap<u64, Score>);
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Estimate {
     pub value: f64,
-    /// Those that every cell of the sum has.
+    /// The number of seeds that have finished in every cell of the sum.
     pub seeds: usize,
     /// Its low and high ends.
     pub interval: Option<(f64, f64)>,
@@ -88,14 +89,13 @@ impl Lack {
                 format!("fewer than {FEWEST_SEEDS} seeds have finished in every cell")
             }
             Self::TooFewDocuments => format!(
-                "the entities lie in too few documents, under the equal of {FEWEST_DOCUMENTS} of one size"
+                "the entities are in too few documents (an effective sample size below {FEWEST_DOCUMENTS})"
             ),
             Self::DocumentsDifferBySeed => {
                 "the seeds were scored on different documents".to_owned()
             }
             Self::NoVariation => {
-                "neither seeds nor documents make any difference, so chance cannot be measured"
-                    .to_owned()
+                "the scores vary with neither the seed nor the document".to_owned()
             }
         }
     }
@@ -137,7 +137,8 @@ fn half_width(sums: &[f64], terms: &[(f64, Vec<&Score>)]) -> Result<f64, Lack> {
     if seeds < FEWEST_SEEDS {
         return Err(Lack::TooFewSeeds);
     }
-    // Cells that share documents share their chance. Other test sets, such as other languages, add theirs.
+    // Cells with the same test set are paired by document. Different test sets, such as other
+    // languages, are independent, so their variances add.
     let mut test_sets: BTreeMap<(&str, usize), _> = BTreeMap::new();
     for (weight, scores) in terms {
         fn key(score: &Score) -> (&str, usize) {
@@ -197,7 +198,7 @@ pub fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }
 
-/// Of a sample: divided by one less than its size.
+/// The sample variance, which divides by n − 1.
 pub fn variance(values: &[f64]) -> f64 {
     let mean = mean(values);
     values
@@ -217,7 +218,7 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    /// An interaction that is surely small is additive, even if it is surely not zero.
+    /// An interval within the margin means additive, even if it excludes zero.
     pub fn of((low, high): (f64, f64), margin: f64) -> Self {
         if -margin <= low && high <= margin {
             Self::Additive

@@ -18,7 +18,7 @@ pub struct Summary {
     pub(super) split: Split,
     pub(super) margin: f64,
     pub(super) runs: usize,
-    /// Those that the figures come from.
+    /// The runs that the figures come from.
     pub runs_used: usize,
     pub(super) devices: BTreeSet<String>,
     pub(super) cells: Vec<CellSummary>,
@@ -33,7 +33,7 @@ pub struct CellSummary {
     /// By factor.
     levels: BTreeMap<String, serde_json::Value>,
     pub seeds: Vec<u64>,
-    /// In optimizer steps, over all its runs.
+    /// The time spent in training steps, over all its runs.
     pub seconds: f64,
     #[serde(flatten)]
     pub scores: ByMeasure<Option<Spread>>,
@@ -42,7 +42,7 @@ pub struct CellSummary {
 #[derive(Serialize)]
 pub struct Spread {
     pub mean: f64,
-    /// Of a sample, so it needs two seeds.
+    /// The sample standard deviation, which needs two seeds.
     pub deviation: Option<f64>,
     pub by_seed: BTreeMap<u64, f64>,
 }
@@ -145,7 +145,7 @@ impl Summary {
         summary.notes = [
             summary.gaps(),
             study.skipping_notes(),
-            doubts(study, checked, &results),
+            caveats(study, checked, &results),
         ]
         .concat();
         summary
@@ -161,15 +161,18 @@ impl Summary {
         for ((state, cause), runs) in groups {
             let count = counted(runs.len(), "run");
             notes.push(match cause {
-                Some(cause) => format!("Left out, {count} {state} ({}): {cause}.", runs.join(", ")),
-                None => format!("Left out, {count} {state}."),
+                Some(cause) => format!(
+                    "Not included: {count} {state} ({}): {cause}.",
+                    runs.join(", ")
+                ),
+                None => format!("Not included: {count} {state}."),
             });
         }
         let unused = self.runs - self.unfinished.len() - self.runs_used;
         if unused > 0 {
             let (count, split) = (counted(unused, "finished run"), self.split.name());
             notes.push(format!(
-                "Left out, {count} with no {split} scores, or whose seed has unfinished folds."
+                "Not included: {count} with no {split} scores, or whose seed has unfinished folds."
             ));
         }
         let estimates = self
@@ -182,7 +185,7 @@ impl Summary {
         notes.extend(
             lacks
                 .into_iter()
-                .map(|lack| format!("A change has no interval where {}.", lack.reason())),
+                .map(|lack| format!("Some effects have no interval, because {}.", lack.reason())),
         );
         notes
     }
@@ -218,13 +221,13 @@ impl Summary {
             );
             match verdict {
                 Verdict::Synergistic => format!(
-                    "{name} is synergistic: the two bring more together than the sum of what each brings alone ({figures})."
+                    "{name} is synergistic: the joint effect is larger than the sum of the two separate effects ({figures})."
                 ),
                 Verdict::Antagonistic => format!(
-                    "{name} is antagonistic: the two bring less together than the sum of what each brings alone ({figures})."
+                    "{name} is antagonistic: the joint effect is smaller than the sum of the two separate effects ({figures})."
                 ),
                 Verdict::Additive => format!(
-                    "{name} is additive: together the two bring the sum of what each brings alone, to within {margin} F1 ({figures})."
+                    "{name} is additive: the joint effect equals the sum of the two separate effects, to within {margin} F1 ({figures})."
                 ),
                 Verdict::CantTell => format!(
                     "We can't tell whether {name} is additive: the interaction may be zero, and may lie beyond {margin} F1 ({figures})."
@@ -240,17 +243,17 @@ impl Summary {
 }
 
 /// What a reader should know before trusting the figures.
-fn doubts(study: &Study, checked: &[Checked], results: &Results) -> Vec<String> {
+fn caveats(study: &Study, checked: &[Checked], results: &Results) -> Vec<String> {
     let strays = study.folder.strays(&study.trials());
     let interactions = study
         .contrasts()
         .iter()
         .filter(|contrast| contrast.kind == Kind::Interaction)
         .count();
-    let doubts = [
+    let caveats = [
         (
             !study.unmatched.is_empty(),
-            format!("The cells also differ in {}, so a change is not its factor's alone.", study.unmatched.join(", ")),
+            format!("The cells also differ in {}, so the effects are confounded with those settings.", study.unmatched.join(", ")),
         ),
         (
             checked.iter().any(|checked| checked.trial.config.data.train.is_none()),
@@ -262,17 +265,17 @@ fn doubts(study: &Study, checked: &[Checked], results: &Results) -> Vec<String> 
         ),
         (
             study.file.folds.is_some(),
-            "Each seed's folds are pooled. The intervals do not carry the chance of which documents were trained on.".to_owned(),
+            "Each seed's folds are pooled. The intervals do not include the variance from the choice of training documents.".to_owned(),
         ),
-        (interactions > 1, format!("Each of the {interactions} verdicts is at 95% by itself, with no allowance for their number.")),
+        (interactions > 1, format!("The {interactions} verdicts each use a 95% interval, with no correction for multiple comparisons.")),
         (
             results.all().any(|run| run.checked.unread_data.is_some()),
             "The data could not be read here, so the records were checked against its path, the settings and each other.".to_owned(),
         ),
-        (strays > 0, format!("Left out, {} of cells or seeds that the study no longer has.", counted(strays, "record"))),
+        (strays > 0, format!("Not included: {} of cells or seeds that the study no longer has.", counted(strays, "record"))),
     ];
-    doubts
+    caveats
         .into_iter()
-        .filter_map(|(holds, doubt)| holds.then_some(doubt))
+        .filter_map(|(holds, caveat)| holds.then_some(caveat))
         .collect()
 }

@@ -85,7 +85,7 @@ impl Summary {
             .iter()
             .any(|effect| effect.kind == Kind::Interaction)
         {
-            caption += " A factor's change (→) is averaged over the other factors. An interaction (×) is what two changes bring together, less what each brings alone.";
+            caption += " A factor's change (→) is averaged over the other factors. An interaction (×) is the joint effect of two changes minus the sum of their separate effects.";
         }
         Table::new(
             "Effects",
@@ -112,7 +112,7 @@ impl Summary {
             ["change"].into_iter().chain(types),
             effects.map(row),
         )
-        .caption("Each interval is at 95% by itself.")
+        .caption("The 95% intervals are not corrected for multiple comparisons.")
     }
 
     /// A row for each cell or effect, and measure. F1 is in points, as in the tables.

@@ -65,7 +65,11 @@ fn evaluate_replaces_its_own_files_unasked_and_no_others() {
 #[test]
 fn no_command_adds_its_output_to_its_input() {
     let desk = desk();
+    let study = "recipe = 'dictionary'\ndata = 'docs/a.conll'\nfolds = 2\n";
+    desk.write("study.toml", study);
     for line in [
+        "experiment run study.toml",
+        "experiment report study.toml",
         "predict --model model docs/a.conll",
         "predict --model model",
         "evaluate --model model docs",

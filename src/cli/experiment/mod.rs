@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use indicatif::HumanDuration;
 
+use super::destination::check_stdout;
 use super::flags::DeviceFlags;
 use super::output;
 use super::progress::Label;
@@ -30,7 +31,11 @@ struct StudyFlags {
 
 impl StudyFlags {
     fn open(&self) -> Result<Study> {
-        Study::open(&self.file, self.data.as_deref(), self.out.as_deref())
+        let study = Study::open(&self.file, self.data.as_deref(), self.out.as_deref())?;
+        let mut inputs = vec![self.file.clone()];
+        inputs.extend(study.run_inputs().into_iter().map(|(path, _)| path.into()));
+        check_stdout(&inputs)?;
+        Ok(study)
     }
 
     /// These flags again, for the end of another command.
@@ -73,7 +78,7 @@ pub struct RunArguments {
     /// to put two runs on it
     #[arg(long, value_name = "LIST", value_delimiter = ',', conflicts_with_all = ["device", "slurm"])]
     devices: Vec<DeviceChoice>,
-    /// This process makes one run for another, which was given --devices
+    /// Make one run on behalf of a process that was given --devices
     #[arg(long, hide = true)]
     worker: bool,
     #[command(flatten)]
@@ -120,7 +125,7 @@ pub fn run(arguments: RunArguments) -> Result<()> {
         "Checking {}: {cells}, {runs}.",
         arguments.study.file.display()
     ));
-    // What is quick to find comes first, so that no download goes before a misspelt path.
+    // The quick checks come first, so that a misspelt path is reported before any download.
     let checked = study.check(trials.clone(), Depth::Settings, monitor)?;
     monitor.warn_of(study.warnings(&checked));
     monitor.warn_of(study.skipping_notes());
@@ -270,7 +275,9 @@ fn show_report(study: &Study, format: Option<Format>, split: Split) -> Result<()
     let checked = study.check(study.trials(), Depth::Records, &Monitor::silent())?;
     let summary = Summary::new(study, &checked, split);
     if let Some(cause) = checked.iter().find_map(|run| run.unread_data.as_ref()) {
-        output::say(format!("Going by the records alone: {cause}"));
+        output::say(format!(
+            "Reporting from the records alone, because the data cannot be read: {cause}"
+        ));
     }
     // An empty report must not take the place of one that was committed.
     let write = || match summary.runs_used {

@@ -19,11 +19,11 @@ use crate::monitor::{Event, Monitor};
 use crate::sync::lock;
 
 pub struct Workers<'a> {
-    /// One for each run at a time.
+    /// Each device takes one run at a time.
     pub devices: &'a [DeviceChoice],
-    /// For each worker. With none, they share the cores.
+    /// The threads of each worker. By default the workers share the cores equally.
     pub threads: Option<NonZeroUsize>,
-    /// What names the study, for the end of a command.
+    /// The arguments that name the study, which end each worker's command.
     pub study: Vec<String>,
     pub monitor: &'a Monitor,
 }
