@@ -306,13 +306,13 @@ fn runs_made_side_by_side_give_the_same_report_and_a_missing_device_stops_them_f
     let ran = on("cpu,cpu")
         .succeeded()
         .said("[dictionary/seed-21] Finished");
-    assert_eq!(
-        ran.stdout,
-        in_turn
-            .run(&format!("{RUN} --threads 1"))
-            .succeeded()
-            .stdout
-    );
+    let alone = in_turn.run(&format!("{RUN} --threads 1")).succeeded();
+    // The report says how long training took, which varies.
+    let [one, other] = [&ran.stdout, &alone.stdout].map(|report| {
+        let (before, rest) = report.split_once(" took ").unwrap();
+        (before, rest.split_once(" on ").unwrap().1)
+    });
+    assert_eq!(one, other);
     on("cpu,cpu").succeeded().said("0 to run");
 }
 
