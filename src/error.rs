@@ -3,6 +3,8 @@
 use std::io;
 use std::path::Path;
 
+use crate::message::{Control, Message, message};
+
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -30,18 +32,19 @@ pub enum ErrorKind {
     Interrupted,
 }
 
-/// A failure, in words meant for the person who can mend it.
+/// A failure, in words meant for the person who can mend it. Settings are named by their keys.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     kind: ErrorKind,
-    message: String,
-    hint: Option<String>,
+    message: Message,
+    /// Boxed to keep every `Result` small.
+    hint: Option<Box<Message>>,
     is_out_of_memory: bool,
 }
 
 impl Error {
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<Message>) -> Self {
         Self {
             kind,
             message: message.into(),
@@ -62,15 +65,32 @@ impl Error {
         self.is_out_of_memory
     }
 
-    pub(crate) fn with_hint(mut self, hint: impl Into<String>) -> Self {
-        self.hint = Some(hint.into());
+    pub(crate) fn with_hint(mut self, hint: impl Into<Message>) -> Self {
+        self.hint = Some(Box::new(hint.into()));
         self
     }
 
     /// Says where it happened, before the message.
     pub(crate) fn at(mut self, place: impl std::fmt::Display) -> Self {
-        self.message = format!("{place}: {}", self.message);
+        self.message = message![format!("{place}: "), self.message];
         self
+    }
+
+    /// The same error, naming the control `new` wherever it named `old`.
+    pub(crate) fn renamed(mut self, old: Control, new: Control) -> Self {
+        self.message = self.message.renamed(old, new);
+        self.hint = self.hint.map(|hint| hint.renamed(old, new).into());
+        self
+    }
+
+    /// What it displays, for a front end to word or for another message to include.
+    pub(crate) fn message(&self) -> &Message {
+        &self.message
+    }
+
+    /// The same for its hint.
+    pub(crate) fn hint_message(&self) -> Option<&Message> {
+        self.hint.as_deref()
     }
 
     /// `failure` reads like "cannot read" or "cannot write".
@@ -97,6 +117,12 @@ impl Error {
 
     /// How to mend it, where that is known.
     pub fn hint(&self) -> Option<&str> {
-        self.hint.as_deref()
+        self.hint_message().map(|hint| &**hint)
+    }
+}
+
+impl From<Error> for Message {
+    fn from(error: Error) -> Self {
+        error.message
     }
 }

@@ -34,6 +34,7 @@ mod error;
 mod experiment;
 mod files;
 mod hub;
+mod message;
 mod model;
 mod monitor;
 mod report;
@@ -47,7 +48,7 @@ mod train;
 
 pub use api::{
     Corpus, Entity, Record, Run, Runtime, Sentence, Settings, Tagger, Training, WordEntity,
-    score_files, score_tags,
+    score_files, score_files_with, score_tags,
 };
 pub use backend::DeviceChoice;
 #[doc(hidden)]

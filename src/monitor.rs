@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::{Message, Wording};
 
 /// Something that long work reports. See [`Runtime::on_event`](crate::Runtime::on_event).
 #[derive(Clone, Debug)]
@@ -63,6 +64,8 @@ pub struct StepProgress {
 pub struct Monitor {
     pub listener: Arc<dyn Fn(Event) + Send + Sync>,
     pub stop: Arc<AtomicBool>,
+    /// What warnings call the settings that they name.
+    pub wording: Wording,
 }
 
 impl Monitor {
@@ -70,6 +73,7 @@ impl Monitor {
         Self {
             listener: Arc::new(listener),
             stop,
+            wording: |_, _| None,
         }
     }
 
@@ -85,11 +89,11 @@ impl Monitor {
         self.emit(Event::Note(text.to_string()));
     }
 
-    pub fn warn(&self, text: impl ToString) {
-        self.emit(Event::Warning(text.to_string()));
+    pub fn warn(&self, text: impl Into<Message>) {
+        self.emit(Event::Warning(text.into().worded(self.wording)));
     }
 
-    pub fn warn_of(&self, doubts: impl IntoIterator<Item = impl ToString>) {
+    pub fn warn_of(&self, doubts: impl IntoIterator<Item = impl Into<Message>>) {
         doubts.into_iter().for_each(|doubt| self.warn(doubt));
     }
 

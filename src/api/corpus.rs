@@ -88,6 +88,10 @@ impl Record {
     }
 }
 
+pub(super) fn read_options(settings: &Settings) -> Result<corpus::ReadOptions> {
+    Ok(Config::default().layered(&settings.layers)?.data.read)
+}
+
 fn strings(items: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
     items.into_iter().map(Into::into).collect()
 }
@@ -105,8 +109,7 @@ impl Corpus {
 
     /// As [`Self::read`], following settings such as `data.encoding` and `data.labels`.
     pub fn read_with(path: impl AsRef<Path>, settings: &Settings) -> Result<Self> {
-        let config = Config::default().layered(&settings.layers)?;
-        corpus::Corpus::read(path.as_ref(), &config.data.read).map(Self)
+        corpus::Corpus::read(path.as_ref(), &read_options(settings)?).map(Self)
     }
 
     /// Builds a corpus from records of one kind, and checks them as it would a file's. A message
@@ -132,9 +135,8 @@ impl Corpus {
         records: impl IntoIterator<Item = Record>,
         settings: &Settings,
     ) -> Result<Self> {
-        let config = Config::default().layered(&settings.layers)?;
         let records = records.into_iter().map(|record| record.0).collect();
-        corpus::Corpus::from_records("records", records, &config.data.read).map(Self)
+        corpus::Corpus::from_records("records", records, &read_options(settings)?).map(Self)
     }
 
     /// Each document's sentences.

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use crate::corpus::{ReadOptions, Scheme, Tag};
+use super::Settings;
+use super::corpus::read_options;
+use crate::corpus::{Scheme, Tag};
 use crate::error::{Error, ErrorKind, Result};
 use crate::score::{self, Rule, Scores};
 
@@ -12,13 +14,21 @@ pub fn score_files(
     predicted: impl AsRef<Path>,
     rule: Rule,
 ) -> Result<Scores> {
-    score::score_files(
-        gold.as_ref(),
-        Some(predicted.as_ref()),
-        &ReadOptions::default(),
-        None,
-        rule,
-    )
+    score_files_with(gold, predicted, rule, &Settings::new(), None)
+}
+
+/// As [`score_files`], following settings such as `data.encoding`. `data.tag_column` is for the gold
+/// file, and `predicted_column` is the same for the other.
+pub fn score_files_with(
+    gold: impl AsRef<Path>,
+    predicted: impl AsRef<Path>,
+    rule: Rule,
+    settings: &Settings,
+    predicted_column: Option<&str>,
+) -> Result<Scores> {
+    let (gold, predicted) = (gold.as_ref(), Some(predicted.as_ref()));
+    let column = predicted_column.and_then(|column| column.parse().ok());
+    score::score_files(gold, predicted, &read_options(settings)?, column, rule)
 }
 
 /// Scores tags, given for each word of each sentence. The scheme that [`Rule::Strict`] holds the

@@ -7,8 +7,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::destination::check_stdout;
-use super::flags::ReadFlags;
-use super::{output, progress};
+use super::flags::{self, ReadFlags};
+use super::output;
+use super::wording::worded;
+
 use crate::corpus::{
     Corpus, Document, Inspection, Overlaps, Sentence, Splits, Warning, canonical_name,
     check_corpus, check_splits, quoted, summarize,
@@ -162,7 +164,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         read,
     } = arguments;
     check_stdout([&path])?;
-    let (options, monitor) = (read.options()?, progress::monitor(Default::default()));
+    let (options, monitor) = (read.options()?, flags::monitor(Default::default()));
     let splits = path.is_dir().then(|| Splits::find(&path)).transpose()?;
     // A folder of documents is one corpus, as a file is.
     let splits = splits.filter(|splits| splits.train.as_ref() != Some(&path));
@@ -189,14 +191,16 @@ pub fn run(arguments: Arguments) -> Result<()> {
                 .into_iter()
                 .filter(|warning| !before.contains(warning)),
         );
+        let hint = inspection.refusal.as_ref().and_then(Error::hint_message);
         hints.extend(
-            inspection
-                .refusal
-                .iter()
-                .flat_map(Error::hint)
-                .flat_map(str::lines)
+            hint.map(worded)
+                .unwrap_or_default()
+                .lines()
                 .map(str::to_owned),
         );
+        for warning in report.errors.iter_mut().chain(&mut report.warnings) {
+            warning.message = worded(&warning.message).into();
+        }
         reports.push((split, report));
     }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::destination::check_stdout;
 use super::flags::ReadFlags;
 use super::output;
+use super::wording::worded;
 use crate::corpus::{Corpus, check_corpus, conll_losses, summarize, to_conll, to_jsonl};
 use crate::error::Result;
 
@@ -35,7 +36,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         Format::Jsonl => (to_jsonl(&corpus)?, None),
     };
     for warning in summarize(&[check_corpus(&corpus), Vec::from_iter(losses)].concat()) {
-        output::say(format!("warning: {warning}"));
+        output::say(format!("warning: {}", worded(&warning.into())));
     }
     output::print(text.strip_suffix('\n').unwrap_or(&text))
 }

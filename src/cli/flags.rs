@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::progress::{self, Label};
+use super::wording::as_flag;
 use crate::api::Runtime;
 use crate::backend::DeviceChoice;
 use crate::config::{Config, Head, Layer, ModelConfig, Precision, flatten};
@@ -15,6 +16,7 @@ use crate::corpus::{
     WordAffix,
 };
 use crate::error::{Error, ErrorKind, Result};
+use crate::monitor::Monitor;
 use crate::score::Rule;
 use crate::tagger::Tagger;
 
@@ -24,6 +26,14 @@ fn silence_panics() {
     static SILENCED: std::sync::Once = std::sync::Once::new();
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         SILENCED.call_once(|| std::panic::set_hook(Box::new(|_| {})));
+    }
+}
+
+/// Shows progress on stderr, and warnings with the flags that they name.
+pub fn monitor(label: Label) -> Monitor {
+    Monitor {
+        wording: as_flag,
+        ..progress::monitor(label)
     }
 }
 
@@ -47,7 +57,7 @@ impl DeviceFlags {
         silence_panics();
         let threads = self.threads.map_or(0, NonZeroUsize::get);
         let mut runtime = Runtime::new().device(self.device).threads(threads);
-        runtime.monitor = progress::monitor(label);
+        runtime.monitor = monitor(label);
         runtime
     }
 

@@ -12,12 +12,14 @@ mod predict;
 mod progress;
 mod score;
 mod train;
+mod wording;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
 use crate::error::{ErrorKind, Result};
+use wording::worded;
 
 /// Train, evaluate and run named-entity taggers.
 #[derive(Parser)]
@@ -95,9 +97,9 @@ pub fn main() -> ExitCode {
     let Some(error) = result.err().filter(|error| !output::reader_left(error)) else {
         return ExitCode::SUCCESS;
     };
-    output::say(format!("error: {error}"));
-    if let Some(hint) = error.hint() {
-        output::say(format!("\nhint: {hint}"));
+    output::say(format!("error: {}", worded(error.message())));
+    if let Some(hint) = error.hint_message() {
+        output::say(format!("\nhint: {}", worded(hint)));
     }
     ExitCode::from(if error.kind() == ErrorKind::Settings {
         2

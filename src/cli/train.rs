@@ -7,6 +7,7 @@ use super::output;
 use crate::api::{Run, Settings, Training};
 use crate::config::Layer;
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::Message;
 use crate::report::Table;
 use crate::train::RunFolder;
 
@@ -66,13 +67,13 @@ fn offer_resume(error: Error, folder: Option<&Path>) -> Error {
         return error;
     };
     let command = output::command(&["train", "--out", &folder.to_string_lossy(), "--resume"]);
-    let first = error
-        .hint()
-        .map(|hint| format!("{hint}\n"))
-        .unwrap_or_default();
-    error.with_hint(format!(
-        "{first}there is a checkpoint; to go on from it:\n  {command}"
-    ))
+    let offer = format!("there is a checkpoint; to go on from it:\n  {command}");
+    let hints = error
+        .hint_message()
+        .cloned()
+        .into_iter()
+        .chain([offer.into()]);
+    error.with_hint(Message::join(hints, "\n"))
 }
 
 fn report(run: &Run) -> Result<()> {

@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Warning;
+use super::{Warning, keys};
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::{Message, message};
 
 const TRAIN_NAMES: &[&str] = &["train", "training", "trainset"];
 const DEV_NAMES: &[&str] = &[
@@ -31,6 +32,7 @@ const DATA_EXTENSIONS: &[&str] = &[
     "conll03",
     "conll2003",
     "conllu",
+    "conllup",
     "csv",
     "data",
     "iob",
@@ -137,11 +139,16 @@ impl Splits {
             (false, _) if documents <= splits.most_other_files() => Ok(splits),
             (false, _) => {
                 let named = splits.paths().cloned();
-                Err(naming_error(format!(
+                let what = format!(
                     "{shown}: could hold splits ({}) or, with its {documents} other files, a \
-                     document in each; `--set data.train=DIR` reads it as documents",
+                     document in each; for training, ",
                     listing(&named.collect::<Vec<_>>())
-                )))
+                );
+                Err(naming_error(message![
+                    what,
+                    keys::TRAIN.to("DIR"),
+                    " reads it as documents"
+                ]))
             }
         }
     }
@@ -158,16 +165,20 @@ pub(super) fn refuse_splits(dir: &Path) -> Result<()> {
     }
     let (dir, names) = (dir.display(), listing(&files));
     let message = format!("{dir}: holds splits ({names}), which would be mixed");
-    Err(Error::new(ErrorKind::Data, message).with_hint(
-        "name one of the files; only `train --data` and `data check` take such a folder",
-    ))
+    let hint = "name one of the files; only training and checking data take such a folder";
+    Err(Error::new(ErrorKind::Data, message).with_hint(hint))
 }
 
-fn naming_error(message: String) -> Error {
-    Error::new(ErrorKind::Data, message).with_hint(
-        "name each file in place of the folder; for training, \
-         `--set data.train=FILE --set data.dev=FILE --set data.test=FILE`",
-    )
+fn naming_error(message: impl Into<Message>) -> Error {
+    let files = Message::join(
+        [keys::TRAIN, keys::DEV, keys::TEST].map(|it| it.to("FILE")),
+        ", ",
+    );
+    let hint = message![
+        "name each file in place of the folder; for training, use ",
+        files
+    ];
+    Error::new(ErrorKind::Data, message).with_hint(hint)
 }
 
 /// What `dir` holds, by name, less hidden files.

@@ -6,6 +6,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::counted;
+use crate::message::{Message, message};
 
 const MOST_LISTED_A_FILE: usize = 3;
 /// For a folder of documents, where each file may have the same fault.
@@ -25,11 +26,11 @@ pub struct Warning {
     /// From 1; `None` when the warning is about the whole file.
     pub line: Option<usize>,
     /// What was found, and what follows from it.
-    pub message: String,
+    pub message: Message,
 }
 
 impl Warning {
-    pub(crate) fn about_file(code: &'static str, file: &str, message: impl Into<String>) -> Self {
+    pub(crate) fn about_file(code: &'static str, file: &str, message: impl Into<Message>) -> Self {
         Self {
             code,
             file: file.to_owned(),
@@ -46,12 +47,26 @@ impl Warning {
     }
 }
 
+/// `file:line: message`
+impl From<&Warning> for Message {
+    fn from(warning: &Warning) -> Self {
+        let line = warning
+            .line
+            .map(|line| format!(":{line}"))
+            .unwrap_or_default();
+        message![&warning.file, line, ": ", &warning.message]
+    }
+}
+
+impl From<Warning> for Message {
+    fn from(warning: Warning) -> Self {
+        (&warning).into()
+    }
+}
+
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.line {
-            Some(line) => write!(f, "{}:{line}: {}", self.file, self.message),
-            None => write!(f, "{}: {}", self.file, self.message),
-        }
+        Message::from(self).fmt(f)
     }
 }
 
@@ -84,7 +99,7 @@ pub fn summarize(warnings: &[Warning]) -> Vec<Warning> {
         if count > 1 {
             let from = if is_one_file { "line" } else { "file" };
             let places = counted(count, "more place");
-            warning.message = format!("`{}` in {places}, from this {from} on", warning.code);
+            warning.message = format!("`{}` in {places}, from this {from} on", warning.code).into();
         }
         warning
     };

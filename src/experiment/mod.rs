@@ -28,6 +28,7 @@ use std::path::Path;
 
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::Message;
 use file::StudyFile;
 use folder::StudyFolder;
 use grid::Cell;
@@ -129,7 +130,7 @@ impl Study {
     }
 }
 
-fn refusal(message: impl Into<String>) -> Error {
+fn refusal(message: impl Into<Message>) -> Error {
     Error::new(ErrorKind::Settings, message)
 }
 

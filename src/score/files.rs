@@ -4,11 +4,13 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::{EntityCounter, Rule, Scores};
+use crate::corpus::keys;
 use crate::corpus::{
     Column, Contents, Document, Entity, ReadOptions, Role, Scheme, Source, Table, Tag, Word,
     entities_from_tags, quoted,
 };
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::{Control, message};
 
 // So many entities, so nearly all good IOB1, are unlikely to be IOB2 gone wrong.
 const CONVINCING_ENTITIES: usize = 10;
@@ -43,15 +45,11 @@ pub fn score_files(
         ..options.clone()
     };
     let predicted = Source::read(predicted, &predicted_options)?;
-    let with_own_flag = |error: Error| {
-        let own = |text: &str| text.replace("--tag-column", "--predicted-column");
-        Error::new(error.kind(), own(&error.to_string()))
-            .with_hint(own(error.hint().unwrap_or_default()))
-    };
+    let own_column = |error: Error| error.renamed(keys::TAG_COLUMN, Control::PredictedColumn);
     let gold_contents = gold.parse(Role::Gold)?;
     match (
         gold_contents,
-        predicted.parse(Role::Predicted).map_err(with_own_flag)?,
+        predicted.parse(Role::Predicted).map_err(own_column)?,
     ) {
         (Contents::Words(gold), Contents::Words(predicted)) => {
             score_tables(&gold, &predicted, options.scheme, rule)
@@ -118,7 +116,11 @@ fn score_tables(
             "{}: starts with the tags of {}, so its last column could be poor predictions or an inner layer",
             predicted_table.name, gold_table.name,
         );
-        let hint = "name the column to score with `--predicted-column`, or all its layers with commas between them";
+        let hint = message![
+            "name the column to score with ",
+            Control::PredictedColumn,
+            ", or all its layers with commas between them"
+        ];
         return Err(Error::new(ErrorKind::Data, message).with_hint(hint));
     }
     if (rule, scheme) == (Rule::Strict, Scheme::Auto)
@@ -130,8 +132,9 @@ fn score_tables(
              but in IOB2 the strict rule discards them",
             predicted_table.name, gold_table.name,
         );
-        return Err(Error::new(ErrorKind::Data, message)
-            .with_hint("name the scheme of the predictions: `--scheme iob1` or `--scheme iob2`"));
+        let [iob1, iob2] = [Scheme::Iob1, Scheme::Iob2].map(|it| keys::SCHEME.to(it));
+        let hint = message!["name the scheme of the predictions: ", iob1, " or ", iob2];
+        return Err(Error::new(ErrorKind::Data, message).with_hint(hint));
     }
     Ok(score_columns(&gold, &predicted, scheme, rule))
 }

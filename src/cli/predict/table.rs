@@ -36,7 +36,7 @@ pub fn read(
         return Ok(true);
     };
     let mut rows = parser(header.delimiter).from_reader(Recording {
-        stream: std::mem::replace(&mut source.reader, Box::new(io::empty())),
+        stream: std::mem::replace(&mut source.stream.reader, Box::new(io::empty())),
         unclaimed: VecDeque::new(),
     });
     let (mut cells, mut claimed, mut line) = (ByteRecord::new(), 0, source.line + 1);

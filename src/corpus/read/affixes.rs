@@ -2,7 +2,9 @@
 
 use super::problems::Problems;
 use super::table::TaggedSentence;
+use crate::corpus::keys;
 use crate::corpus::{Tag, WordAffix, quoted};
+use crate::message::message;
 
 /// Fewer words could all have an affix by chance.
 const FEWEST_WORDS: usize = 4;
@@ -64,8 +66,12 @@ pub fn settle(
                 .replacen(stem(&first.text).unwrap_or_default(), "", 1);
             let (affix, word) = (quoted(&affix), quoted(&first.text));
             let what = format!("every word has {kind} joined to it, such as {affix} in {word}");
-            let hint =
-                "`--word-affix strip` removes it; `--word-affix keep` reads the words as they are";
+            let hint = message![
+                keys::WORD_AFFIX.to(WordAffix::Strip),
+                " removes it; ",
+                keys::WORD_AFFIX.to(WordAffix::Keep),
+                " reads the words as they are"
+            ];
             problems.fault("ambiguous", first.line, what, hint);
         }
         Some(WordAffix::Strip) => {

@@ -10,9 +10,11 @@ mod folder;
 mod formats;
 mod names;
 mod problems;
+mod reading;
 mod records;
 mod spans;
 mod spelling;
+mod stream;
 mod table;
 mod text;
 
@@ -22,13 +24,15 @@ use serde_json::Value;
 
 pub use columns::rows::DOCUMENT_MARKER;
 pub use formats::layered::layout_comment;
+pub use reading::Role;
+pub use stream::{TextStream, open_text};
 pub use table::Table;
-pub use text::open_text;
 
 use super::{Corpus, Document, ReadOptions, Warning};
 use crate::error::{Error, Result};
 use formats::Input;
-use problems::{Fault, Problems, refusal};
+use problems::{Problems, Refusal};
+use reading::Reading;
 use text::{MOST_BYTES, with_line_feeds};
 
 /// All that could be read of a corpus, and all that is wrong with it.
@@ -44,16 +48,15 @@ pub struct Inspection {
 
 impl Inspection {
     fn new(documents: Vec<Document>, documents_known: bool, problems: Problems) -> Self {
-        let faults: Vec<Fault> = problems.faults;
         Self {
+            refusal: problems.error(true),
+            faults: problems.faults.into_iter().map(|it| it.warning).collect(),
             corpus: Corpus {
                 name: problems.file,
                 documents,
                 documents_known,
                 warnings: problems.warnings,
             },
-            refusal: refusal(&faults),
-            faults: faults.into_iter().map(|fault| fault.warning).collect(),
         }
     }
 
@@ -104,25 +107,6 @@ impl Corpus {
     }
 }
 
-/// Which tags are wanted from a file that may have several sets.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
-    /// Those of a corpus.
-    Gold,
-    /// The last ones, since tools write predictions after what they were given.
-    Predicted,
-    /// The gold ones of a file that must have both, such as conlleval's input.
-    GoldOfPair,
-    /// The predicted ones of such a file.
-    PredictedOfPair,
-}
-
-impl Role {
-    fn is_of_pair(self) -> bool {
-        matches!(self, Self::GoldOfPair | Self::PredictedOfPair)
-    }
-}
-
 /// What one file holds.
 pub enum Contents {
     Words(Table),
@@ -157,17 +141,21 @@ impl<'a> Source<'a> {
 
     /// The contents with their tags just as they were written.
     pub fn parse(&self, role: Role) -> Result<Contents> {
-        let mut problems = self.problems.clone();
         // A score is of the whole file, and nothing here could tell of what was left out.
-        problems.skips_bad_lines = false;
-        let contents = self.contents(role, &mut problems);
-        problems
-            .refusal_without_skipping()
-            .map_or(Ok(contents), Err)
+        let (contents, problems) = self.contents(role, false);
+        problems.error(false).map_or(Ok(contents), Err)
     }
 
-    fn contents(&self, role: Role, problems: &mut Problems) -> Contents {
-        let contents = self.input.read(self.options, role, problems);
+    fn contents(&self, role: Role, may_skip: bool) -> (Contents, Problems) {
+        let mut reading = Reading {
+            options: self.options,
+            role,
+            line: 1,
+            problems: self.problems.clone(),
+        };
+        reading.problems.skips_bad_lines &= may_skip;
+        let contents = self.input.read(&mut reading);
+        let mut problems = reading.problems;
         problems.settle();
         let is_empty = match &contents {
             Contents::Words(table) => table.sentences.is_empty(),
@@ -181,13 +169,13 @@ impl<'a> Source<'a> {
             };
             problems.fault("no-words", None, what, hint);
         }
-        contents
+        (contents, problems)
     }
 
     /// The documents, and whether the file says where they begin.
     fn into_documents(self, run_on: bool) -> (Vec<Document>, bool, Problems) {
-        let mut problems = self.problems.clone();
-        let (documents, documents_known) = match self.contents(Role::Gold, &mut problems) {
+        let (contents, mut problems) = self.contents(Role::Gold, true);
+        let (documents, documents_known) = match contents {
             Contents::Texts(documents) => (documents, true),
             Contents::Words(table) => {
                 let known = table.marks_documents || run_on;

@@ -26,6 +26,7 @@ pub const TAG_NAMES: &[&str] = &[
     "iob",
     "iob2",
     "wordlabels",
+    "namedentities",
 ];
 pub const TEXT_NAMES: &[&str] = &[
     "text",

@@ -2,9 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::corpus::keys;
 use crate::corpus::warning::SKIPPED_SENTENCE;
 use crate::corpus::{Warning, counted};
 use crate::error::{Error, ErrorKind};
+use crate::message::{Message, message};
 
 const MOST_IN_AN_ERROR: usize = 20;
 
@@ -21,16 +23,36 @@ const MOST_SENTENCES: usize = 2_000_000;
 const MANY_FAULTS: usize = 10;
 const FEWEST_LINES_TO_JUDGE: usize = 3;
 
-const SKIP_HINT: &str =
-    "`--skip-bad-lines` goes on without the sentences or records that are named";
-const FORMAT_HINT: &str = "a corpus is words with tags, or text with spans; docs/data.md lists the \
-    formats, and `--input-format` names one that was mistaken";
+/// Why a file or a record cannot be read, before it is known where to say so.
+#[derive(Clone)]
+pub struct Refusal {
+    pub code: &'static str,
+    pub what: String,
+    pub hint: Message,
+}
+
+impl Refusal {
+    pub fn new(code: &'static str, what: impl Into<String>, hint: impl Into<Message>) -> Self {
+        let (what, hint) = (what.into(), hint.into());
+        Self { code, what, hint }
+    }
+}
+
+pub fn format_hint() -> Message {
+    let shapes = "a corpus is words with tags, or text with spans; docs/data.md lists the formats";
+    message![
+        shapes,
+        ", and ",
+        keys::INPUT_FORMAT,
+        " names one that was mistaken"
+    ]
+}
 
 /// Something that keeps a file from being used.
 #[derive(Clone)]
 pub struct Fault {
     pub warning: Warning,
-    hint: String,
+    hint: Message,
     record: Option<usize>,
     /// Whether it spoils only its own sentence or record.
     is_local: bool,
@@ -74,44 +96,46 @@ impl Problems {
         code: &'static str,
         line: impl Into<Option<usize>>,
         what: impl Into<String>,
-        hint: &str,
+        hint: impl Into<Message>,
     ) {
-        self.add(code, line.into(), what.into(), hint, false);
+        self.refuse(line.into(), Refusal::new(code, what, hint));
     }
 
-    pub fn fault_once(&mut self, code: &'static str, line: usize, what: String, hint: &str) {
-        if self.said_once.insert(what.clone()) {
-            self.fault(code, line, what, hint);
-        }
+    /// The same, for one that a reader returned.
+    pub fn refuse(&mut self, line: Option<usize>, refusal: Refusal) {
+        self.add(line, refusal, false);
     }
 
     /// A fault of one sentence or record, which the caller leaves out if bad lines are skipped.
-    pub fn bad_line(
-        &mut self,
-        code: &'static str,
-        line: usize,
-        what: impl Into<String>,
-        hint: &str,
-    ) {
-        self.add(code, Some(line), what.into(), hint, true);
+    pub fn bad_line(&mut self, line: usize, refusal: Refusal) {
+        self.add(Some(line), refusal, true);
     }
 
-    fn add(
-        &mut self,
-        code: &'static str,
-        line: Option<usize>,
-        what: String,
-        hint: &str,
-        is_local: bool,
-    ) {
+    fn add(&mut self, line: Option<usize>, refusal: Refusal, is_local: bool) {
         if !self.is_full() {
             self.faults.push(Fault {
-                warning: self.placed(code, line, what),
-                hint: hint.to_owned(),
+                warning: self.placed(refusal.code, line, refusal.what.into()),
+                hint: refusal.hint,
                 record: self.record,
                 is_local,
             });
         }
+    }
+
+    /// Whether this is the first time that `what` comes up in the file.
+    pub fn is_new(&mut self, what: &str) -> bool {
+        self.said_once.insert(what.to_owned())
+    }
+
+    /// Runs `report` with its messages placed in another file, if one is given.
+    pub fn in_file<T>(&mut self, file: Option<&str>, report: impl FnOnce(&mut Self) -> T) -> T {
+        let Some(file) = file else {
+            return report(self);
+        };
+        let outer = std::mem::replace(&mut self.file, file.to_owned());
+        let outcome = report(self);
+        self.file = outer;
+        outcome
     }
 
     /// Counts what is about to be kept, with a fault if that passes a limit.
@@ -131,7 +155,7 @@ impl Problems {
         &mut self,
         code: &'static str,
         line: impl Into<Option<usize>>,
-        what: impl Into<String>,
+        what: impl Into<Message>,
     ) {
         if self.warnings.len() < MOST_WARNINGS {
             let warning = self.placed(code, line.into(), what.into());
@@ -139,8 +163,9 @@ impl Problems {
         }
     }
 
-    pub fn warn_once(&mut self, code: &'static str, line: usize, what: String) {
-        if self.said_once.insert(what.clone()) {
+    pub fn warn_once(&mut self, code: &'static str, line: usize, what: impl Into<Message>) {
+        let what = what.into();
+        if self.is_new(&what) {
             self.warn(code, line, what);
         }
     }
@@ -150,9 +175,9 @@ impl Problems {
         self.faults.len() >= MOST_FAULTS || self.size.limit_passed().is_some()
     }
 
-    fn placed(&self, code: &'static str, line: Option<usize>, what: String) -> Warning {
+    fn placed(&self, code: &'static str, line: Option<usize>, what: Message) -> Warning {
         let message = match self.record {
-            Some(record) => format!("record {record}: {what}"),
+            Some(record) => message![format!("record {record}: "), what],
             None => what,
         };
         Warning {
@@ -169,12 +194,27 @@ impl Problems {
         self.warnings.sort_by_cached_key(place);
     }
 
-    /// The error for a caller that cannot go on without a line, so that no hint offers it.
-    pub fn refusal_without_skipping(mut self) -> Option<Error> {
-        for fault in &mut self.faults {
-            fault.is_local = false;
+    /// The error that lists the first faults, if there are any. `may_skip` says whether the caller
+    /// could go on without a line, so that a hint can offer it.
+    pub fn error(&self, may_skip: bool) -> Option<Error> {
+        let (listed, rest) = self
+            .faults
+            .split_at(self.faults.len().min(MOST_IN_AN_ERROR));
+        let mut lines = Message::join(listed.iter().map(|it| &it.warning), "\n");
+        if !rest.is_empty() {
+            lines += format!("\nand {}", counted(rest.len(), "more fault"));
         }
-        refusal(&self.faults)
+        let mut said = HashSet::new();
+        let hints = listed
+            .iter()
+            .map(|it| &it.hint)
+            .filter(|&it| said.insert(it));
+        let mut hint = Message::join(hints, "\n");
+        if may_skip && self.faults.iter().all(|fault| fault.is_local) {
+            let effect = " goes on without the sentences or records that are named";
+            hint += message!["\n", keys::SKIP_BAD_LINES.to(true), effect];
+        }
+        (!listed.is_empty()).then(|| Error::new(ErrorKind::Data, lines).with_hint(hint))
     }
 
     /// Once a file is read, decides what its local faults amount to.
@@ -197,17 +237,19 @@ impl Problems {
                 format!("{bad} of its {} lines or records fail", self.tried.max(bad))
             };
             first.warning.message += &format!("; {count}, so the file may be in another format");
-            first.hint += &format!("\n{FORMAT_HINT}");
+            if !first.hint.ends_with(&*format_hint()) {
+                first.hint += message!["\n", format_hint()];
+            }
             first.is_local = false;
             self.faults.push(first);
             self.warnings.clear();
         } else if self.skips_bad_lines {
             self.warnings.extend(local.into_iter().map(|fault| Warning {
                 code: SKIPPED_SENTENCE,
-                message: format!(
-                    "{}; its sentence or record was left out",
-                    fault.warning.message
-                ),
+                message: message![
+                    fault.warning.message,
+                    "; its sentence or record was left out"
+                ],
                 ..fault.warning
             }));
         } else {
@@ -226,7 +268,7 @@ impl Size {
 
 /// A bad tag that occurs often has one cause and one cure, so its first place stands for all.
 fn without_repeated_tags(mut faults: Vec<Fault>) -> Vec<Fault> {
-    let mut counts: HashMap<String, usize> = HashMap::new();
+    let mut counts: HashMap<Message, usize> = HashMap::new();
     for fault in faults.iter().filter(|it| it.warning.code == "bad-tag") {
         *counts.entry(fault.warning.message.clone()).or_default() += 1;
     }
@@ -243,29 +285,9 @@ fn without_repeated_tags(mut faults: Vec<Fault>) -> Vec<Fault> {
     faults
 }
 
-/// The error that lists the first faults, if there are any.
-pub fn refusal(faults: &[Fault]) -> Option<Error> {
-    let (listed, rest) = faults.split_at(faults.len().min(MOST_IN_AN_ERROR));
-    let mut lines: Vec<String> = listed.iter().map(|it| it.warning.to_string()).collect();
-    if !rest.is_empty() {
-        lines.push(format!("and {}", counted(rest.len(), "more fault")));
-    }
-    let mut hints: Vec<&str> = Vec::new();
-    for fault in listed {
-        if !hints.contains(&fault.hint.as_str()) {
-            hints.push(&fault.hint);
-        }
-    }
-    if faults.iter().all(|fault| fault.is_local) {
-        hints.push(SKIP_HINT);
-    }
-    (!faults.is_empty())
-        .then(|| Error::new(ErrorKind::Data, lines.join("\n")).with_hint(hints.join("\n")))
-}
-
 #[cfg(test)]
 mod tests {
-    use super::super::{Input, Role};
+    use super::super::{Input, Reading, Role};
     use super::*;
 
     #[test]
@@ -281,8 +303,15 @@ mod tests {
             ] {
                 let mut problems = Problems::new("a", false);
                 problems.grow(words, sentences);
-                Input::Text(text.to_owned()).read(&Default::default(), Role::Gold, &mut problems);
-                let said = refusal(&problems.faults).unwrap().to_string();
+                let options = &Default::default();
+                let mut reading = Reading {
+                    options,
+                    role: Role::Gold,
+                    line: 1,
+                    problems,
+                };
+                Input::Text(text.to_owned()).read(&mut reading);
+                let said = reading.problems.error(true).unwrap().to_string();
                 assert_eq!(
                     said,
                     format!("a: takes the corpus past the limit of {limit}")

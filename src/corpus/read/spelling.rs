@@ -2,8 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::problems::Problems;
+use super::problems::{Problems, Refusal};
+use crate::corpus::keys;
 use crate::corpus::{ReadOptions, Scheme, Tag, quoted};
+use crate::message::message;
 
 /// The type of entities in a file that tags them `B` and `I`.
 const UNNAMED_TYPE: &str = "ENTITY";
@@ -14,8 +16,11 @@ const PREFIXES: &str = "BIESLUMW";
 /// What programs write for a value that they do not have.
 pub const MISSING_VALUES: [&str; 6] = ["nan", "NaN", "None", "null", "NULL", "<NA>"];
 
-const TAG_HINT: &str = "a tag is `O`, or one of `B-`, `I-`, `E-`, `S-`, `L-` and `U-` before a \
-    type, as in `B-PER`; if the tags are elsewhere, name their place with `--tag-column`";
+fn bad_tag(what: String) -> Refusal {
+    let form = "a tag is `O`, or one of `B-`, `I-`, `E-`, `S-`, `L-` and `U-` before a type, as in \
+        `B-PER`; if the tags are elsewhere, name their place with ";
+    Refusal::new("bad-tag", what, message![form, keys::TAG_COLUMN])
+}
 
 /// A tag's prefix, in upper case, and its type.
 type Parts<'a> = (char, &'a str);
@@ -119,29 +124,25 @@ pub fn o_is_a_type(types: &HashSet<&str>) -> bool {
     types.len() > 1 && types.iter().all(|name| name.len() == 1)
 }
 
-/// What is wrong with a tag, and how to mend it.
-pub type BadTag = (String, &'static str);
-
 /// What one of a file's distinct tags stands for.
 #[derive(Clone)]
 pub enum Spelt {
     Tag(Tag),
     /// A prefix alone, which takes its type from the word before.
     Continuing(char),
-    Bad(BadTag),
+    Bad(Refusal),
 }
 
 impl Spelt {
-    pub fn after(&self, before: Option<&Tag>) -> Result<Tag, BadTag> {
+    pub fn after(&self, before: Option<&Tag>) -> Result<Tag, Refusal> {
         match (self, before) {
             (Self::Tag(tag), _) => Ok(tag.clone()),
             (Self::Continuing(letter), Some(Tag::Begin(name) | Tag::Inside(name))) => {
                 Ok(tag_of((*letter, name)))
             }
-            (Self::Continuing(letter), _) => Err((
-                format!("`{letter}` has no type, and continues no entity"),
-                TAG_HINT,
-            )),
+            (Self::Continuing(letter), _) => Err(bad_tag(format!(
+                "`{letter}` has no type, and continues no entity"
+            ))),
             (Self::Bad(bad), _) => Err(bad.clone()),
         }
     }
@@ -189,8 +190,11 @@ pub fn read_tags(
     let numbers: Option<Vec<usize>> = names.iter().map(|name| whole_number(name)).collect();
     if let (None, Some(highest)) = (&options.labels, numbers.iter().flatten().max()) {
         let what = format!("the tags are numbers, up to {highest}, and need their names");
-        let hint = "list the names in order from 0, as in `--labels O,B-PER,I-PER`; \
-            the order differs between data sets, so take it from the file's source";
+        let hint = message![
+            "list the names in order from 0, as in ",
+            keys::LABELS.to(["O", "B-PER", "I-PER"]),
+            "; the order differs between data sets, so take it from the file's source",
+        ];
         problems.fault("bad-tag", first_line(0), what, hint);
         return all_outside();
     }
@@ -300,7 +304,7 @@ impl<'a> Spelling<'a> {
         }
     }
 
-    fn read(&self, name: &str) -> Result<Spelt, BadTag> {
+    fn read(&self, name: &str) -> Result<Spelt, Refusal> {
         if self.is_outside(name) {
             return Ok(Spelt::Tag(Tag::Outside));
         }
@@ -313,11 +317,12 @@ impl<'a> Spelling<'a> {
         let Some((letter, type_name)) = parts else {
             return match (prefix(name), &self.options.labels) {
                 (Some(letter @ ('I' | 'M' | 'E' | 'L')), _) => Ok(Spelt::Continuing(letter)),
-                (_, Some(labels)) if whole_number(name).is_some() => Err((
+                (_, Some(labels)) if whole_number(name).is_some() => Err(Refusal::new(
+                    "bad-tag",
                     format!("the tag {name} is past the {} names given", labels.len()),
-                    "`--labels` needs a name for each number, from 0",
+                    message![keys::LABELS, " needs a name for each number, from 0"],
                 )),
-                _ => Err((format!("{shown} is not a tag"), TAG_HINT)),
+                _ => Err(bad_tag(format!("{shown} is not a tag"))),
             };
         };
         let mut after_first = type_name.split(['+', ',', ';', '#', '/', ' ']).skip(1);
@@ -326,14 +331,15 @@ impl<'a> Spelling<'a> {
             |part: &str| self.parts(part).is_some() || (part == "O" && type_name != "I/O");
         if type_name.contains('|') || after_first.any(is_second_tag) {
             let hint = "keep one tag a word, or put the inner tags in a column of their own";
-            return Err((format!("{shown} is two tags on one word"), hint));
+            let what = format!("{shown} is two tags on one word");
+            return Err(Refusal::new("bad-tag", what, hint));
         }
         if MISSING_VALUES.contains(&type_name)
             || !type_name.contains(char::is_alphanumeric)
             || type_name.starts_with('-')
             || type_name.ends_with([',', ';', '"', '\''])
         {
-            return Err((format!("{shown} has no proper type"), TAG_HINT));
+            return Err(bad_tag(format!("{shown} has no proper type")));
         }
         let scheme = self.options.scheme;
         let usual_letter = match letter {
@@ -342,9 +348,13 @@ impl<'a> Spelling<'a> {
             letter => letter,
         };
         if !scheme.prefixes().contains(&usual_letter) {
-            let hint = "mend the tag, or name another scheme with `--scheme` or `data.scheme`; \
-                `auto` reads them all";
-            return Err((format!("{shown} is not a tag of the {scheme} scheme"), hint));
+            let what = format!("{shown} is not a tag of the {scheme} scheme");
+            let hint = message![
+                "mend the tag, or name another scheme with ",
+                keys::SCHEME,
+                "; `auto` reads them all"
+            ];
+            return Err(Refusal::new("bad-tag", what, hint));
         }
         Ok(Spelt::Tag(tag_of((letter, type_name))))
     }

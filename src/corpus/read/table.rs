@@ -7,9 +7,11 @@ use std::mem;
 use super::affixes;
 use super::problems::Problems;
 use super::spelling::{Spelt, read_tags};
+use crate::corpus::keys;
 use crate::corpus::{
     Document, ReadOptions, Scheme, Sentence, Tag, Word, entities_from_tags, quoted,
 };
+use crate::message::message;
 
 /// Above the longest sentence in the CoNLL-2002 and CoNLL-2003 corpora, which has 1,238 words.
 const LONG_SENTENCE_WORDS: usize = 2000;
@@ -116,8 +118,8 @@ impl TableBuilder {
                 let mut tags: Vec<Tag> = Vec::with_capacity(places.len());
                 for (&place, word) in places.iter().zip(&sentence.words) {
                     let tag = Spelt::after(&spelt[place], tags.last());
-                    tags.push(tag.unwrap_or_else(|(what, hint)| {
-                        problems.bad_line("bad-tag", word.line, what, hint);
+                    tags.push(tag.unwrap_or_else(|refusal| {
+                        problems.bad_line(word.line, refusal);
                         is_spoilt = true;
                         Tag::Outside
                     }));
@@ -171,8 +173,8 @@ impl Table {
     ) {
         if !documents_known && !self.sentences.is_empty() {
             let what = "does not mark its documents, so each sentence stands alone; \
-                if the sentences run on, set `data.run_on = true`";
-            problems.warn("no-documents", None, what);
+                if the sentences run on, use ";
+            problems.warn("no-documents", None, message![what, keys::RUN_ON.to(true)]);
         }
         let scheme = match named {
             Scheme::Auto => Scheme::detect(self.layers().into_iter().flatten().map(Vec::as_slice)),
@@ -185,11 +187,12 @@ impl Table {
                 LONG_SENTENCE_WORDS
             };
             if words.len() > most {
-                let what = format!(
-                    "a sentence of {} words starts here; a blank line should end each sentence, \
-                     or `--sentence-column` tell them apart",
-                    words.len()
-                );
+                let what = message![
+                    format!("a sentence of {} words starts here; ", words.len()),
+                    "a blank line should end each sentence, or ",
+                    keys::SENTENCE_COLUMN,
+                    " tell them apart",
+                ];
                 problems.warn("long-sentence", words[0].line, what);
             }
             let entities = layers

@@ -17,7 +17,7 @@ fn a_missing_tag() {
         error.hint(),
         Some(
             "add the tag, or `O` if the word is not part of an entity\n\
- `--skip-bad-lines` goes on without the sentences or records that are named"
+ `data.skip_bad_lines = true` goes on without the sentences or records that are named"
         )
     );
 }

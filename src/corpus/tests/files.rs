@@ -50,7 +50,12 @@ fn every_encoding_gives_the_same_corpus_and_the_same_stream() {
             open_text(Some(path), options(fields).encoding)
         });
         let mut text = String::new();
-        stream.as_mut().unwrap().read_to_string(&mut text).unwrap();
+        stream
+            .as_mut()
+            .unwrap()
+            .reader
+            .read_to_string(&mut text)
+            .unwrap();
         assert_eq!(text, TEXT);
     }
 }
@@ -58,7 +63,7 @@ fn every_encoding_gives_the_same_corpus_and_the_same_stream() {
 #[test]
 fn bytes_outside_the_named_encoding_are_refused() {
     let read = inspect(r#""encoding": "shift_jis""#, b"a O\n\x81 O\n").unwrap();
-    assert_eq!(read.faults[0].message, "has bytes that are not Shift_JIS");
+    assert_eq!(&*read.faults[0].message, "has bytes that are not Shift_JIS");
     assert_eq!(read.faults[0].line, Some(2));
 }
 
@@ -77,7 +82,13 @@ fn no_encoding_is_guessed() {
     ] {
         let read = inspect("", bytes).unwrap();
         assert_eq!(codes(&read.faults), ["bad-encoding"]);
-        assert!(read.refusal.unwrap().hint().unwrap().contains("--encoding"));
+        assert!(
+            read.refusal
+                .unwrap()
+                .hint()
+                .unwrap()
+                .contains("data.encoding")
+        );
     }
 }
 

@@ -48,7 +48,7 @@ fn conllu_has_its_tags_in_misc_or_in_a_column() {
     let few_columns = "1 Ana B-PER\n2 va O\n2.1 va O\n3 ya O\n";
     assert_eq!(outline(&parse(few_columns)), "Ana/B-PER va ya");
     let own_key = conllu(&[("1", "Ana", "Gold=B-PER"), ("2", "va", "_")]);
-    assert!(refusal("", &own_key).contains("--tag-column"));
+    assert!(refusal("", &own_key).contains("data.tag_column"));
     assert_eq!(
         outline(&parse_with(r#""tag_column": "gold""#, &own_key).unwrap()),
         "Ana/B-PER va"
@@ -162,4 +162,10 @@ fn a_format_that_is_not_read_is_named() {
         );
     }
     assert!(read_among(&[("a", b"<html> O\n")], "a", "").is_ok());
+}
+
+#[test]
+fn conllu_plus_names_its_own_columns() {
+    let text = "# global.columns = LEMMA FORM CONLL:NER\nana\tAna\tB-PER\n3-4\t3-4\tO\n";
+    assert_eq!(outline(&parse(text)), "Ana/B-PER 3-4");
 }

@@ -40,7 +40,7 @@ fn integer_tags_need_their_names() {
     let text = r#"{"tokens": ["Mira", "left"], "tags": [2, 0]}"#;
     let asked = refusal("", text);
     assert!(asked.starts_with("a:1: the tags are numbers, up to 2, and need their names\nhint"));
-    assert!(asked.contains("--labels"));
+    assert!(asked.contains("data.labels"));
     assert!(refusal(r#""labels": ["O", "B-X"]"#, text).contains("the tag 2 is past the 2 names"));
     let corpus = parse_with(r#""labels": ["O", "B-X", "B-PER"]"#, text).unwrap();
     assert_eq!(outline(&corpus), "Mira/B-PER left");

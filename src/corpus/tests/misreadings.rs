@@ -99,7 +99,7 @@ fn parts_of_speech_are_not_words() {
         assert_eq!(outline(&parse(text)), "Mira/B-PER left");
     }
     let unknown = "Satz,Art,Wort,Etikett\n1,N,Mira,B-PER\n1,N,Okafor,I-PER\n1,V,ging,O\n";
-    assert!(refusal("", unknown).contains("--word-column"));
+    assert!(refusal("", unknown).contains("data.word_column"));
 }
 
 #[test]
@@ -150,4 +150,14 @@ fn words_of_a_script_without_spaces_are_also_cut_as_raw_text_is() {
     let corpus = recut("喜欢 O\n北京 B-LOC\nU.S.-led O\n").unwrap();
     assert_eq!(outline(&corpus), "喜 欢 北/B-LOC 京/I-LOC U.S.-led");
     assert!(recut("北 B-LOC\n京 I-LOC\nLima-based O\n").is_none());
+}
+
+#[test]
+fn neither_a_name_nor_a_suggestion_is_taken_for_a_label() {
+    let text =
+        r#"{"text": "Ana left Lima", "label": [[0, 3, "Ana", "PER"], [9, 13, "Lima", "LOC"]]}"#;
+    assert!(refusal("", text).contains("has its own text for a type"));
+    let suggested = r#"{"text": "Ana", "annotation": [[0, 3, "PER"]]}
+        {"text": "Lima", "annotation": null, "prediction": [[0, 4, "PER"]]}"#;
+    assert!(refusal("", suggested).starts_with("a:2: has no list of spans"));
 }

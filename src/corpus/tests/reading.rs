@@ -101,7 +101,7 @@ fn without_markers_sentences_stand_alone_unless_they_run_on() {
     assert_eq!(
         shown(&corpus.warnings),
         ["[no-documents] a.conll: does not mark its documents, so \
-          each sentence stands alone; if the sentences run on, set `data.run_on = true`"]
+          each sentence stands alone; if the sentences run on, use `data.run_on = true`"]
     );
 
     let run_on = ReadOptions {
@@ -189,7 +189,7 @@ fn no_sentence_breaks_is_a_warning() {
         shown(&corpus.warnings),
         [
             "[long-sentence] a.conll:2: a sentence of 5000 words starts here; \
-          a blank line should end each sentence, or `--sentence-column` tell them apart"
+          a blank line should end each sentence, or `data.sentence_column` tell them apart"
         ]
     );
 }

@@ -31,6 +31,14 @@ fn each_tool_is_read_by_its_own_conventions() {
             {"text": "left", "ner": "O"}, {"text": "Lima", "ner": "S-LOC"}]]"#,
         r#"[["Mira", "B-PER"], ["Okafor", "I-PER"], ["left", "O"], ["Lima", "B-LOC"]]"#,
         r#"{"text": TEXT, "tags": TAGS}"#,
+        r#"{"text": TEXT, "entities": [["PER", 0, 11], ["LOC", 17, 21]]}"#,
+        r#"{"text": TEXT, "entities": {"start": [0, 17], "end": [11, 21], "label": ["PER", "LOC"]}}"#,
+        r#"{"text": TEXT, "ents": [], "spans": {"sc": [[0, 11, "PER"], [17, 21, "LOC"]]}}"#,
+        r#"{"tokens": {"a": WORDS}, "tags": {"a": TAGS}}"#,
+        r#"{"a": {"tokens": WORDS, "tags": TAGS}}"#,
+        "Mira|B-PER Okafor|I-PER left|O Lima|B-LOC",
+        "Mira/B-PER Okafor/I-PER left/O Lima/B-LOC",
+        "Mira Okafor left Lima\tB-PER I-PER O B-LOC",
         r#"{"text": TEXT, "annotations": {"entities": [[0, 11, "PER"], [17, 21, "LOC"]]}}"#,
     ] {
         let text = record
@@ -125,5 +133,5 @@ fn parquet_brings_the_names_of_its_labels() {
         assert!(cut.to_string().contains("cannot be read as Parquet"));
     }
     let unnamed = read(&parquet_file(Compression::UNCOMPRESSED, None)).unwrap_err();
-    assert!(unnamed.hint().unwrap().contains("--labels"));
+    assert!(unnamed.hint().unwrap().contains("data.labels"));
 }

@@ -31,7 +31,7 @@ fn a_bad_line_takes_its_whole_sentence_and_no_other() {
             vec![1],
         ),
     ] {
-        assert!(refusal("", text).contains("--skip-bad-lines"));
+        assert!(refusal("", text).contains("data.skip_bad_lines"));
         let corpus = parse_with(SKIP, text).unwrap();
         assert_eq!(outline(&corpus), expected);
         let skipped = corpus

@@ -55,14 +55,14 @@ fn spans_that_miss_word_edges() {
 }
 
 #[test]
-fn offsets_in_other_units_name_their_flag() {
+fn offsets_in_other_units_name_their_setting() {
     for (unit, start) in [("utf16", 3), ("bytes", 5)] {
         let end = start + 3;
         let text = format!(
             r#"{{"text": "🙂 Ana left us",
                 "spans": [{{"start": {start}, "end": {end}, "label": "PER", "text": "Ana"}}]}}"#
         );
-        assert!(refusal("", &text).contains(&format!("--offsets {unit}")));
+        assert!(refusal("", &text).contains(&format!("data.offsets = \"{unit}\"")));
         let corpus = parse_with(&format!(r#""offsets": "{unit}""#), &text).unwrap();
         assert_eq!(outline(&corpus), "🙂 Ana/B-PER left us");
     }

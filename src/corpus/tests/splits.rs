@@ -14,7 +14,7 @@ fn find(names: &[&str]) -> Result<[String; 3], String> {
             path.file_name().unwrap_or_default().display().to_string()
         })),
         Err(error) => {
-            assert!(error.hint().unwrap().contains("--set data.train=FILE"));
+            assert!(error.hint().unwrap().contains("data.train"));
             Err(error
                 .to_string()
                 .replace(dir.path().to_str().unwrap(), "DIR"))

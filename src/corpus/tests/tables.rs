@@ -115,34 +115,37 @@ fn bare_tags_are_read_when_the_whole_file_has_them() {
 }
 
 #[test]
-fn an_ambiguous_table_names_the_flag_that_settles_it() {
+fn an_ambiguous_table_names_the_setting_that_settles_it() {
     let parts_of_speech_first: String = (0..300).map(|it| format!("Subst w{it}x O\n")).collect();
     for (text, flag, fields) in [
         (
             "Mira B-PER B-ORG\nleft O O\n",
-            "--tag-column",
+            "data.tag_column",
             r#""tag_column": 2"#,
         ),
         (
             &parts_of_speech_first,
-            "--word-column",
+            "data.word_column",
             r#""word_column": "2""#,
         ),
         (
             "Mira 1\nleft 0\n",
-            "--labels",
+            "data.labels",
             r#""labels": ["O", "B-PER"]"#,
         ),
         (
             "mot;classe\nMira;B-PER\n",
-            "--tag-column",
+            "data.tag_column",
             r#""word_column": "mot", "tag_column": "Classe""#,
         ),
     ] {
         assert!(refusal("", text).contains(flag), "{text}");
         parse_with(fields, text).unwrap();
     }
-    assert!(refusal(r#""tag_column": 0"#, "a O\n").contains("no column `0`, which `--tag-column`"));
+    assert!(
+        refusal(r#""tag_column": 0"#, "a O\n")
+            .contains("no column `0`\nhint: give `data.tag_column`")
+    );
 }
 
 #[test]
@@ -162,4 +165,28 @@ fn damaged_rows_are_listed_and_swallow_no_others() {
 fn a_table_sorted_out_of_order_is_a_warning() {
     let corpus = parse("sentence,word,tag\n1,a,O\n2,b,O\n1,c,O\n");
     assert!(codes(&corpus.warnings).contains(&"repeated-id"));
+}
+
+#[test]
+fn where_o_is_an_empty_cell_a_title_is_no_word_and_a_first_sentence_no_title() {
+    for words in [
+        "It\t\nrained\t\n\nMira\tB-PER\nleft\t\nus\t\n",
+        "It\nrained\n\nMira\tB-PER\nleft\nus\n",
+    ] {
+        for title in [
+            "",
+            "My corpus\n",
+            "My corpus\n\n",
+            "My corpus\t\nsaved on Monday\t\n\t\n",
+        ] {
+            for mark in ["\t", ","] {
+                let text = format!("{title}{words}").replace('\t', mark);
+                assert_eq!(
+                    outline(&parse(&text)),
+                    "It rained | Mira/B-PER left us",
+                    "{text}"
+                );
+            }
+        }
+    }
 }

@@ -83,3 +83,26 @@ fn the_path_of_an_upload_is_not_its_text() {
         "annotations": [{"result": [{"value": {"start": 0, "end": 5, "labels": ["PER"]}}]}]}"#;
     assert!(refusal("", task).contains("is the path of a file that is not in the export"));
 }
+
+#[test]
+fn texts_that_were_passed_over_show_by_their_names() {
+    let idle = |text: &str| EMPTY.replace("Rain", text);
+    let text = [
+        DONE,
+        &idle("Ask Mira"),
+        DONE,
+        EMPTY,
+        &idle("Mira left"),
+        DONE,
+    ]
+    .concat();
+    let said = refusal("", &text);
+    assert!(
+        said.starts_with("a:2: has no spans, though `Mira` is an entity elsewhere; 2 of the 3")
+    );
+    assert_eq!([documents("skip", &text), documents("keep", &text)], [3, 6]);
+
+    // A word that is as often no entity in the annotated texts shows nothing.
+    let mixed = DONE.replace("Mira", "Mira saw the Mira");
+    assert_eq!(parse(&text.replace(DONE, &mixed)).documents.len(), 6);
+}

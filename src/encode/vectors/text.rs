@@ -40,7 +40,7 @@ pub fn read(path: &Path) -> Result<Vectors> {
             Fault("is not an ordinary file".to_owned(), hint),
         ));
     }
-    let mut input = open_text(Some(path), None)?;
+    let mut input = open_text(Some(path), None)?.reader;
     let mut start = Vec::new();
     input
         .by_ref()

@@ -77,6 +77,14 @@ impl<'a> Row<'a> {
     pub fn cell(&self, column: usize) -> &str {
         self.cells.get(column).map_or("", |cell| cell)
     }
+
+    pub fn last(&self) -> &str {
+        self.cells.last().map_or("", |cell| cell)
+    }
+
+    pub fn has(&self, test: impl Fn(&str) -> bool) -> bool {
+        self.cells.iter().any(|cell| test(cell))
+    }
 }
 
 pub fn is_document_marker(cell: &str) -> bool {

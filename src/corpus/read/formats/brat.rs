@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use crate::corpus::read::problems::Problems;
 use crate::corpus::read::spans::{self, Passage, WrittenSpan};
 use crate::corpus::read::text::{decode, read_bytes, with_line_feeds};
-use crate::corpus::read::{Contents, Role};
-use crate::corpus::{Encoding, ReadOptions, quoted};
+use crate::corpus::read::{Contents, Reading, Refusal};
+use crate::corpus::{Encoding, quoted};
 use crate::error::Result;
 
 /// How the ids of relations, events, attributes, normalisations and notes start.
@@ -48,10 +48,8 @@ impl Pair {
             error.with_hint("brat's `.ann` file needs the `.txt` file of its name beside it")
         })?;
         let mut decode = |bytes: &[u8], path: &Path| {
-            let outer = std::mem::replace(&mut problems.file, path.display().to_string());
-            let text = decode(bytes, encoding, problems);
-            problems.file = outer;
-            text
+            let name = path.display().to_string();
+            problems.in_file(Some(&name), |problems| decode(bytes, encoding, problems))
         };
         Ok(Self {
             name: path.display().to_string(),
@@ -77,7 +75,7 @@ impl Pair {
             problems.tried += 1;
             let Some(mut own) = entity(line, &letters) else {
                 let what = format!("{} is not an annotation", quoted(line));
-                problems.bad_line("bad-line", number, what, LINE_HINT);
+                problems.bad_line(number, Refusal::new("bad-line", what, LINE_HINT));
                 is_spoilt = true;
                 continue;
             };
@@ -146,18 +144,12 @@ fn discount_byte_order_mark(spans: &mut [WrittenSpan], letters: &[char]) {
     }
 }
 
-pub fn read(
-    pairs: &[Pair],
-    options: &ReadOptions,
-    role: Role,
-    problems: &mut Problems,
-) -> Contents {
-    let outer = problems.file.clone();
-    let passages = pairs.iter().filter_map(|pair| {
-        problems.file.clone_from(&pair.name);
-        pair.passage(problems)
-    });
-    let passages = passages.collect();
-    problems.file = outer;
-    spans::finish(passages, options, role, problems)
+pub fn read(pairs: &[Pair], reading: &mut Reading) -> Contents {
+    let passage = |pair: &Pair| {
+        reading
+            .problems
+            .in_file(Some(&pair.name), |it| pair.passage(it))
+    };
+    let passages = pairs.iter().filter_map(passage).collect();
+    spans::finish(passages, reading)
 }

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::corpus::read::records::fields::{Fields, Refusal, list, misshapen};
-use crate::corpus::read::records::{Example, Reading, RecordFormat, usual};
+use crate::corpus::read::records::fields::{Fields, list, misshapen};
+use crate::corpus::read::records::{Example, RecordFormat, usual};
 use crate::corpus::read::spans::Counting;
+use crate::corpus::read::{Reading, Refusal};
 
 pub const FORMAT: RecordFormat = RecordFormat {
     signature: |fields| parts(fields).is_some(),

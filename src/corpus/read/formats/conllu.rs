@@ -13,11 +13,24 @@ const COLUMNS: usize = 10;
 const MISC: usize = 9;
 
 pub const DIALECT: Dialect = Dialect {
-    signature: |sample| has_all_columns(sample) || has_lines_that_are_no_words(sample),
-    separator: |text| has_all_columns(text).then_some(Separator::TABS),
+    signature: |sample| {
+        has_all_columns(sample)
+            || declared_names(sample).is_some()
+            || has_lines_that_are_no_words(sample)
+    },
+    separator: |text| {
+        (has_all_columns(text) || declared_names(text).is_some()).then_some(Separator::TABS)
+    },
     tag_columns: |_, _| None,
     plain_rows,
 };
+
+/// The columns that a file in CoNLL-U Plus names on its first line, less prefixes such as `CONLL:`.
+fn declared_names(text: &str) -> Option<Vec<&str>> {
+    let names = text.lines().next()?.strip_prefix("# global.columns =")?;
+    let names = names.split_whitespace().take(MOST_COLUMNS);
+    Some(names.filter_map(|it| it.rsplit(':').next()).collect())
+}
 
 fn word_lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines()
@@ -100,18 +113,25 @@ fn plain_rows<'a>(text: &'a str, rows: Rows<'a>, options: &ReadOptions) -> Rows<
     let chosen = options.tag_column.clone().filter(Column::is_name);
     let keys = tag_keys(text, &chosen);
     // Each key gets a column in MISC's place, under a header by which the user can choose it.
-    let header = (!keys.is_empty()).then(|| {
-        let mut row = Row::bare(0, Kind::Word);
-        let tag_names = keys
-            .iter()
-            .map(|&key| if chosen.is_some() { key } else { "ner" });
-        let names = "id form lemma upos xpos feats head deprel deps".split(' ');
-        row.cells = names.chain(tag_names).map(Cow::Borrowed).collect();
-        row
+    let usual = "id form lemma upos xpos feats head deprel deps".split(' ');
+    let tag_names = keys
+        .iter()
+        .map(|&key| if chosen.is_some() { key } else { "ner" });
+    let names = match keys.is_empty() {
+        true => declared_names(text),
+        false => Some(usual.chain(tag_names).collect()),
+    };
+    // Without a column of ids, a first cell such as `3-4` or `8.1` is a word.
+    let has_ids = names
+        .as_ref()
+        .is_none_or(|it| it.first().is_some_and(|it| it.eq_ignore_ascii_case("id")));
+    let header = names.map(|names| Row {
+        cells: names.into_iter().map(Cow::Borrowed).collect(),
+        ..Row::bare(0, Kind::Word)
     });
     let mut token: Option<Token<'a>> = None;
     let words = rows.filter_map(move |mut row| {
-        if row.kind != Kind::Word {
+        if row.kind != Kind::Word || !has_ids {
             return Some(row);
         }
         if let Some(misc) = row.cells.get(MISC).filter(|_| !keys.is_empty()).cloned() {

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::corpus::read::records::fields::{Fields, Refusal, list};
-use crate::corpus::read::records::{Example, Reading, RecordFormat, usual};
+use crate::corpus::read::records::fields::{Fields, list};
+use crate::corpus::read::records::{Example, RecordFormat, usual};
 use crate::corpus::read::spans::{Counting, Status};
+use crate::corpus::read::{Reading, Refusal};
 
 pub const FORMAT: RecordFormat = RecordFormat {
     signature: |fields| {
@@ -30,7 +31,7 @@ fn read<'a>(fields: &'a Fields, reading: &mut Reading) -> Result<Example<'a>, Re
         let label = &annotation["label"];
         if *label == json!([]) {
             let what = "a span has no label; left out";
-            reading.problems.warn("skipped-span", reading.line, what);
+            reading.warn("skipped-span", what);
             continue;
         }
         let span = |it: &Value| json!({"start": it["start"], "end": it["end"], "text": it["text"], "label": label});

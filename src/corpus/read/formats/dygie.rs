@@ -1,9 +1,10 @@
 //! DyGIE++ and SciERC: a document's `sentences`, and for each its `ner`, with word indexes that
 //! run through the whole document and inclusive ends.
 
-use crate::corpus::read::records::fields::{Fields, Refusal, list, misshapen};
-use crate::corpus::read::records::{Example, Reading, RecordFormat, usual};
+use crate::corpus::read::records::fields::{Fields, list, misshapen};
+use crate::corpus::read::records::{Example, RecordFormat, usual};
 use crate::corpus::read::spans::Counting;
+use crate::corpus::read::{Reading, Refusal};
 
 pub const FORMAT: RecordFormat = RecordFormat {
     signature: |fields| {
@@ -29,11 +30,8 @@ fn read<'a>(fields: &'a Fields, reading: &mut Reading) -> Result<Example<'a>, Re
         for span in &mut spans {
             if span.offsets.start.min(span.offsets.end) < first_word {
                 let what = format!("{} lies before its sentence", span.shown());
-                return Err((
-                    "bad-span",
-                    what,
-                    "count words from the start of the document",
-                ));
+                let hint = "count words from the start of the document";
+                return Err(Refusal::new("bad-span", what, hint));
             }
             span.offsets = span.offsets.start - first_word..span.offsets.end - first_word;
         }

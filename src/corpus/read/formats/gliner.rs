@@ -1,8 +1,9 @@
 //! GLiNER's training data: `tokenized_text`, and `ner` with word indexes and inclusive ends.
 
-use crate::corpus::read::records::fields::{Fields, Refusal, list};
-use crate::corpus::read::records::{Example, Reading, RecordFormat, usual};
+use crate::corpus::read::records::fields::{Fields, list};
+use crate::corpus::read::records::{Example, RecordFormat, usual};
 use crate::corpus::read::spans::Counting;
+use crate::corpus::read::{Reading, Refusal};
 
 pub const FORMAT: RecordFormat = RecordFormat {
     signature: |fields| {

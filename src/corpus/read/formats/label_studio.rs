@@ -7,9 +7,10 @@ use serde_json::Value;
 
 use crate::corpus::quoted;
 use crate::corpus::read::names::TEXT_NAMES;
-use crate::corpus::read::records::fields::{Fields, Refusal, given, list, misshapen, named};
-use crate::corpus::read::records::{Example, Reading, RecordFormat, usual};
+use crate::corpus::read::records::fields::{Fields, given, list, misshapen, named};
+use crate::corpus::read::records::{Example, RecordFormat, usual};
 use crate::corpus::read::spans::{Passage, Status};
+use crate::corpus::read::{Reading, Refusal};
 
 const LINK_STARTS: [&str; 7] = [
     "/data/",
@@ -84,7 +85,7 @@ fn read_task<'a>(task: &'a Fields, reading: &mut Reading) -> Result<Example<'a>,
     };
     if truth.is_none() && annotations.len() > 1 {
         let what = format!("has {} annotations; the first was read", annotations.len());
-        reading.problems.warn("several-annotations", line, what);
+        reading.warn("several-annotations", what);
     }
     let Some(results) = annotation["result"].as_array() else {
         return Err(misshapen("has an annotation with no `result`"));
@@ -96,19 +97,16 @@ fn read_task<'a>(task: &'a Fields, reading: &mut Reading) -> Result<Example<'a>,
     let starts: HashSet<&Value> = spans.iter().map(|span| &span["start"]).collect();
     for start in others.iter().filter_map(|other| other.get("start")) {
         if start.is_string() {
-            let what = "has a region in HTML or a dialogue, not in plain text".to_owned();
-            return Err((
-                "bad-span",
-                what,
-                "label the text with Label Studio's `Text` and `Labels` tags",
-            ));
+            let what = "has a region in HTML or a dialogue, not in plain text";
+            let hint = "label the text with Label Studio's `Text` and `Labels` tags";
+            return Err(Refusal::new("bad-span", what, hint));
         }
         if !starts.contains(start) {
             let what = format!(
                 "the region at {} has no `labels`; left out",
                 quoted(&start.to_string())
             );
-            reading.problems.warn("skipped-span", line, what);
+            reading.warn("skipped-span", what);
         }
     }
     unless_a_link(vec![Passage::of_text(text, reading.spans(spans)?, line)])
@@ -131,7 +129,7 @@ fn unless_a_link(passages: Vec<Passage>) -> Result<Example<'static>, Refusal> {
             );
             let hint = "replace each path with the contents of its file, or import the texts \
                 into Label Studio with `valueType=\"text\"`";
-            return Err(("bad-record", what, hint));
+            return Err(Refusal::new("bad-record", what, hint));
         }
     }
     Ok(Example::Spans(passages))

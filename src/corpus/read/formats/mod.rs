@@ -17,6 +17,8 @@ mod prodigy;
 mod pubtator;
 mod python_literal;
 mod record_table;
+mod sentence_lines;
+mod span_objects;
 mod unread;
 mod webanno;
 pub mod word_lists;
@@ -30,17 +32,14 @@ use super::columns::{self, Dialect};
 use super::problems::Problems;
 use super::records::fields::Fields;
 use super::records::{RecordFormat, RecordReader, json, usual};
-use super::text::{decode, read_bytes, with_line_feeds};
-use super::{Contents, Role};
+use super::text::{decode, opening, read_bytes, with_line_feeds};
+use super::{Contents, Reading};
 use crate::corpus::{InputFormat, ReadOptions};
 use crate::error::Result;
 
-/// A signature is judged from so much of a file.
-const SAMPLE_BYTES: usize = 1 << 18;
-
 const DIALECTS: [&Dialect; 3] = [&layered::DIALECT, &conllu::DIALECT, &hipe::DIALECT];
 
-const RECORD_FORMATS: [&RecordFormat; 8] = [
+const RECORD_FORMATS: [&RecordFormat; 9] = [
     &prodigy::FORMAT,
     &label_studio::FULL,
     &label_studio::FLAT,
@@ -49,6 +48,7 @@ const RECORD_FORMATS: [&RecordFormat; 8] = [
     &cluener::FORMAT,
     &dataturks::FORMAT,
     &unread::RECORDS,
+    &span_objects::FORMAT,
 ];
 
 pub fn record_format(fields: &Fields) -> &'static RecordFormat {
@@ -82,13 +82,8 @@ impl Input {
         if parquet::signature(&bytes) {
             return Ok(Self::Parquet(bytes.into()));
         }
-        if let Some((name, hint)) = unread::file(path, &bytes) {
-            problems.fault(
-                "unread-format",
-                None,
-                format!("is {name}, which is not read"),
-                hint,
-            );
+        if let Some(refusal) = unread::file(path, &bytes) {
+            problems.refuse(None, refusal);
             return Ok(Self::Text(String::new()));
         }
         let text = decode(&bytes, options.encoding, problems);
@@ -106,32 +101,34 @@ impl Input {
         }
     }
 
-    pub fn read(&self, options: &ReadOptions, role: Role, problems: &mut Problems) -> Contents {
+    pub fn read(&self, reading: &mut Reading) -> Contents {
         let text = match self {
             Self::Text(text) => text,
-            Self::Parquet(bytes) => return parquet::read(bytes, options, role, problems),
-            Self::Brat(pairs) => return brat::read(pairs, options, role, problems),
+            Self::Parquet(bytes) => return parquet::read(bytes, reading),
+            Self::Brat(pairs) => return brat::read(pairs, reading),
             Self::Records(records) => {
-                let mut reader = RecordReader::new(options, role);
+                let mut reader = RecordReader::default();
                 let mut numbered = (1..).zip(records);
-                numbered.all(|(number, record)| reader.add(record, number, problems));
-                return reader.finish(problems);
+                numbered.all(|(number, record)| reader.add(record, number, reading));
+                return reader.finish(reading);
             }
         };
-        let sample = &text[..text.floor_char_boundary(SAMPLE_BYTES)];
-        let format = options.input_format;
+        let sample = opening(text);
+        let format = reading.options.input_format;
         let is_auto = format == InputFormat::Auto;
         if format == InputFormat::Json || (is_auto && json::signature(sample)) {
-            json::read(text, options, role, problems)
+            json::read(text, reading)
         } else if webanno::signature(sample) {
-            webanno::read(text, options, role, problems)
+            webanno::read(text, reading)
         } else if is_auto && pubtator::signature(sample) {
-            pubtator::read(text, options, role, problems)
-        } else if let Some(table) = record_table::Header::find(sample, options) {
-            table.read(text, options, role, problems)
+            pubtator::read(text, reading)
+        } else if let Some(table) = record_table::Header::find(sample, reading.options) {
+            table.read(text, reading)
+        } else if is_auto && sentence_lines::signature(sample) {
+            Contents::Words(sentence_lines::read(text, reading))
         } else {
             let dialect = DIALECTS.into_iter().find(|it| (it.signature)(sample));
-            Contents::Words(columns::read(text, dialect, options, role, problems))
+            Contents::Words(columns::read(text, dialect, reading))
         }
     }
 }

@@ -6,6 +6,8 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::corpus::read::names::{TEXT_NAMES, WORD_NAMES, is_named};
+
 /// An object's fields, in the order of the file.
 fn fields(object: &RawValue) -> Option<Vec<(String, &RawValue)>> {
     let fields: BTreeMap<String, &RawValue> = serde_json::from_str(object.get()).ok()?;
@@ -43,13 +45,21 @@ pub fn rows(whole: &RawValue) -> Option<Box<dyn Iterator<Item = Value> + '_>> {
     if outer.is_empty() || !outer.iter().all(|(_, value)| value.get().starts_with('{')) {
         return None;
     }
-    let is_index = |keys: &[(String, &RawValue)]| {
+    // Either the outer keys are the columns' names and the inner ones the index, or the reverse.
+    let names = [WORD_NAMES, TEXT_NAMES].concat();
+    let has_words = |keys: &[(String, &RawValue)]| {
+        keys.len() > 1 && keys.iter().any(|(key, _)| is_named(key, &None, &names))
+    };
+    let is_numbered = |keys: &[(String, &RawValue)]| {
         !keys.is_empty() && keys.iter().all(|(key, _)| key.parse::<u64>().is_ok())
     };
-    if is_index(&outer) {
+    let index = fields(outer[0].1)?;
+    if is_numbered(&outer) || (has_words(&index) && !has_words(&outer) && field("data").is_none()) {
         return Some(Box::new(outer.into_iter().map(|(_, row)| parsed(row))));
     }
-    let index = fields(outer[0].1).filter(|cells| is_index(cells))?;
+    if !is_numbered(&index) && (!has_words(&outer) || field("data").is_some()) {
+        return None;
+    }
     let column = |(name, cells): (String, &'_ RawValue)| -> Option<(String, HashMap<String, Box<RawValue>>)> {
         Some((name, serde_json::from_str(cells.get()).ok()?))
     };

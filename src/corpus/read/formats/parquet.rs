@@ -8,12 +8,10 @@ use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::{Field, Row};
 use serde_json::Value;
 
-use crate::corpus::ReadOptions;
-use crate::corpus::read::problems::Problems;
 use crate::corpus::read::records::RecordReader;
 use crate::corpus::read::records::json::MOST_RECORDS;
 use crate::corpus::read::text::MOST_BYTES;
-use crate::corpus::read::{Contents, Role};
+use crate::corpus::read::{Contents, Reading};
 
 pub fn signature(bytes: &[u8]) -> bool {
     // The first page's header follows, and starts with a byte that no text has.
@@ -23,32 +21,21 @@ pub fn signature(bytes: &[u8]) -> bool {
 }
 
 /// A row's number stands for its line.
-pub fn read(bytes: &Bytes, options: &ReadOptions, role: Role, problems: &mut Problems) -> Contents {
-    let mut reader = RecordReader::new(options, role);
+pub fn read(bytes: &Bytes, reading: &mut Reading) -> Contents {
+    let mut reader = RecordReader::default();
     // The crate's reader of rows panics on some damaged files.
-    let outcome = catch_unwind(AssertUnwindSafe(|| {
-        read_rows(bytes, options, &mut reader, problems)
-    }));
+    let outcome = catch_unwind(AssertUnwindSafe(|| read_rows(bytes, &mut reader, reading)));
     let damaged = || Err(ParquetError::General("its contents are damaged".to_owned()));
     if let Err(cause) = outcome.unwrap_or_else(|_| damaged()) {
         let hint = "fetch the file again, or save it as JSON Lines; Parquet is read with Snappy, \
             Zstandard, gzip or no compression";
-        problems.fault(
-            "bad-encoding",
-            None,
-            format!("cannot be read as Parquet ({cause})"),
-            hint,
-        );
+        let what = format!("cannot be read as Parquet ({cause})");
+        reading.problems.fault("bad-encoding", None, what, hint);
     }
-    reader.finish(problems)
+    reader.finish(reading)
 }
 
-fn read_rows(
-    bytes: &Bytes,
-    options: &ReadOptions,
-    reader: &mut RecordReader,
-    problems: &mut Problems,
-) -> Result<()> {
+fn read_rows(bytes: &Bytes, reader: &mut RecordReader, reading: &mut Reading) -> Result<()> {
     let file = SerializedFileReader::new(bytes.clone())?;
     let (about, groups) = (
         file.metadata().file_metadata(),
@@ -62,15 +49,17 @@ fn read_rows(
             "is over the limit of {} MiB, unpacked, or {MOST_RECORDS} records",
             MOST_BYTES >> 20
         );
-        problems.fault("too-large", None, what, "use a part of it");
+        reading
+            .problems
+            .fault("too-large", None, what, "use a part of it");
         return Ok(());
     }
     let mut notes = about.key_value_metadata().into_iter().flatten();
-    let note = notes.find(|note| note.key == "huggingface" && options.labels.is_none());
+    let note = notes.find(|note| note.key == "huggingface" && reading.options.labels.is_none());
     let note: Option<Value> = note.and_then(|note| serde_json::from_str(note.value.as_ref()?).ok());
     let features = &note.unwrap_or_default()["info"]["features"];
     for (number, row) in (1..).zip(file.get_row_iter(None)?) {
-        if !reader.add(&record(&row?, features), number, problems) {
+        if !reader.add(&record(&row?, features), number, reading) {
             break;
         }
     }

@@ -1,8 +1,9 @@
 //! Prodigy's JSON Lines: the usual keys, and the annotator's `answer`.
 
-use crate::corpus::read::records::fields::{Fields, Refusal, given, list};
-use crate::corpus::read::records::{Example, Reading, RecordFormat, usual};
+use crate::corpus::read::records::fields::{Fields, given, list};
+use crate::corpus::read::records::{Example, RecordFormat, usual};
 use crate::corpus::read::spans::Status;
+use crate::corpus::read::{Reading, Refusal};
 
 pub const FORMAT: RecordFormat = RecordFormat {
     signature: |fields| matches!(answer(fields), Some("accept" | "reject" | "ignore")),

@@ -1,10 +1,9 @@
 //! PubTator: a title, an abstract and a line for each mention. Offsets run over the title, one
 //! space and the abstract.
 
-use crate::corpus::read::problems::Problems;
+use crate::corpus::quoted;
 use crate::corpus::read::spans::{self, Passage, Status, WrittenSpan};
-use crate::corpus::read::{Contents, Role};
-use crate::corpus::{ReadOptions, quoted};
+use crate::corpus::read::{Contents, Reading, Refusal};
 
 const LINE_HINT: &str = "a PubTator document has `ID|t|title`, `ID|a|abstract`, and then for each \
     mention the ID, start, end, text and type between tabs";
@@ -24,7 +23,8 @@ pub fn signature(sample: &str) -> bool {
         if next.strip_prefix(id).is_some_and(|rest| rest.starts_with("|a|") || rest.starts_with('\t')))
 }
 
-pub fn read(text: &str, options: &ReadOptions, role: Role, problems: &mut Problems) -> Contents {
+pub fn read(text: &str, reading: &mut Reading) -> Contents {
+    let problems = &mut reading.problems;
     // Each with its id, and whether it has a bad line.
     let mut articles: Vec<(&str, Passage, bool)> = Vec::new();
     for (number, line) in (1..).zip(text.lines()) {
@@ -45,7 +45,7 @@ pub fn read(text: &str, options: &ReadOptions, role: Role, problems: &mut Proble
                 quoted(line),
                 quoted(id)
             );
-            problems.bad_line("bad-line", number, what, LINE_HINT);
+            problems.bad_line(number, Refusal::new("bad-line", what, LINE_HINT));
             *is_spoilt = true;
         }
     }
@@ -53,7 +53,7 @@ pub fn read(text: &str, options: &ReadOptions, role: Role, problems: &mut Proble
     let passages = articles
         .into_iter()
         .map(|(_, passage, _)| passage.admit(problems));
-    spans::finish(passages.collect(), options, role, problems)
+    spans::finish(passages.collect(), reading)
 }
 
 fn add_line(line: &str, number: usize, id: &str, passage: &mut Passage) -> Option<()> {

@@ -5,13 +5,13 @@ use serde_json::Value;
 
 use super::python_literal;
 use crate::corpus::read::names::{TAG_NAMES, TEXT_NAMES, WORD_NAMES, is_named};
-use crate::corpus::read::problems::Problems;
+
 use crate::corpus::read::records::RecordReader;
 use crate::corpus::read::records::usual::spaced_tags;
 use crate::corpus::read::spans::is_span;
 use crate::corpus::read::spelling::is_tag;
 use crate::corpus::read::text::LineCounter;
-use crate::corpus::read::{Contents, Role};
+use crate::corpus::read::{Contents, Reading, Refusal};
 use crate::corpus::{InputFormat, ReadOptions, counted, quoted};
 
 const SAMPLE_ROWS: usize = 200;
@@ -108,17 +108,11 @@ impl Header {
         })
     }
 
-    pub fn read(
-        &self,
-        text: &str,
-        options: &ReadOptions,
-        role: Role,
-        problems: &mut Problems,
-    ) -> Contents {
-        let mut reader = RecordReader::new(options, role);
+    pub fn read(&self, text: &str, reading: &mut Reading) -> Contents {
+        let mut reader = RecordReader::default();
         let mut lines = LineCounter::new(text);
         for row in rows(text, self.delimiter).skip(self.rows) {
-            if problems.is_full() {
+            if reading.problems.is_full() {
                 break;
             }
             let start = row.position().map_or(0, |it| it.byte() as usize);
@@ -129,17 +123,17 @@ impl Header {
                 continue;
             }
             match self.record(&row) {
-                Ok(record) => drop(reader.add(&record, line, problems)),
-                Err((what, hint)) => {
-                    problems.tried += 1;
-                    problems.bad_line("bad-line", line, what, hint);
+                Ok(record) => drop(reader.add(&record, line, reading)),
+                Err(refusal) => {
+                    reading.problems.tried += 1;
+                    reading.problems.bad_line(line, refusal);
                 }
             }
         }
-        reader.finish(problems)
+        reader.finish(reading)
     }
 
-    fn record(&self, row: &StringRecord) -> Result<Value, (String, &'static str)> {
+    fn record(&self, row: &StringRecord) -> Result<Value, Refusal> {
         if row
             .iter()
             .skip(self.names.len())
@@ -150,14 +144,15 @@ impl Header {
                 counted(row.len(), "column"),
                 self.names.len()
             );
-            return Err((what, "put quotes around a cell that holds the delimiter"));
+            let hint = "put quotes around a cell that holds the delimiter";
+            return Err(Refusal::new("bad-line", what, hint));
         }
         let field = |(column, name): (usize, &String)| {
             let value = match row.get(column).unwrap_or_default() {
                 "" => Value::Null,
                 cell if self.has_lists[column].unwrap_or_else(|| parse_list(cell).is_some()) => {
-                    parse_list(cell)
-                        .ok_or_else(|| (format!("{} is not a list", quoted(cell)), LIST_HINT))?
+                    let what = || format!("{} is not a list", quoted(cell));
+                    parse_list(cell).ok_or_else(|| Refusal::new("bad-line", what(), LIST_HINT))?
                 }
                 cell => cell.into(),
             };

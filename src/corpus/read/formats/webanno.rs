@@ -4,11 +4,13 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
+use crate::corpus::keys;
 use crate::corpus::read::names::simplified;
 use crate::corpus::read::problems::Problems;
 use crate::corpus::read::spans::{self, Counting, Passage, Status, WrittenSpan};
-use crate::corpus::read::{Contents, Role};
-use crate::corpus::{Column, ReadOptions, quoted};
+use crate::corpus::read::{Contents, Reading, Refusal};
+use crate::corpus::{Column, quoted};
+use crate::message::message;
 
 /// The token's id, its offsets and its text come first.
 const FIRST_FEATURE: usize = 3;
@@ -60,12 +62,8 @@ fn token_lines(text: &str) -> impl Iterator<Item = (usize, Vec<&str>)> {
     lines.map(|(number, line)| (number, line.trim_end_matches('\r').split('\t').collect()))
 }
 
-/// The feature that holds the types. `None` after a fault.
-fn choose<'a>(
-    text: &'a str,
-    chosen: &Option<Column>,
-    problems: &mut Problems,
-) -> Option<Feature<'a>> {
+/// The feature that holds the types.
+fn choose<'a>(text: &'a str, chosen: &Option<Column>) -> Result<Feature<'a>, Refusal> {
     let mut features = features(text);
     let shown = |it: &Feature| format!("{} ({} {})", it.column + 1, it.layer_name(), it.name);
     let listing = Vec::from_iter(features.iter().map(shown)).join(", ");
@@ -97,10 +95,10 @@ fn choose<'a>(
             "has no one column of entities; its span columns are {}",
             if listing.is_empty() { "none" } else { &listing }
         );
-        problems.fault("ambiguous", 1, what, "choose one with `--tag-column`");
-        return None;
+        let hint = message!["choose one with ", keys::TAG_COLUMN];
+        return Err(Refusal::new("ambiguous", what, hint));
     }
-    features.pop()
+    Ok(features.remove(0))
 }
 
 /// Each value in a cell such as `PER[1]|LOC[2]`, with the id that joins it across tokens.
@@ -221,8 +219,10 @@ impl<'a> Sentence<'a> {
     }
 }
 
-pub fn read(text: &str, options: &ReadOptions, role: Role, problems: &mut Problems) -> Contents {
-    let Some(feature) = choose(text, &options.tag_column, problems) else {
+pub fn read(text: &str, reading: &mut Reading) -> Contents {
+    let problems = &mut reading.problems;
+    let feature = choose(text, &reading.options.tag_column);
+    let Ok(feature) = feature.map_err(|refusal| problems.refuse(Some(1), refusal)) else {
         return Contents::Texts(Vec::new());
     };
     let mut sentences: Vec<Sentence> = Vec::new();
@@ -239,7 +239,7 @@ pub fn read(text: &str, options: &ReadOptions, role: Role, problems: &mut Proble
         let sentence = sentences.last_mut().expect("one was just added");
         if sentence.add(&cells, line, &feature, problems).is_none() {
             let what = format!("{} is not a token", quoted(&cells.join(" ")));
-            problems.bad_line("bad-line", line, what, LINE_HINT);
+            problems.bad_line(line, Refusal::new("bad-line", what, LINE_HINT));
             sentence.is_spoilt = true;
         }
         if problems.is_full() {
@@ -254,5 +254,5 @@ pub fn read(text: &str, options: &ReadOptions, role: Role, problems: &mut Proble
     if let Some(first) = passages.first_mut() {
         first.starts_document = true;
     }
-    spans::finish(passages, options, role, problems)
+    spans::finish(passages, reading)
 }

@@ -2,19 +2,23 @@
 
 use serde_json::{Map, Value};
 
+use crate::corpus::read::Refusal;
 use crate::corpus::read::names::rank;
-use crate::corpus::{Column, quoted};
-
-pub const SHAPE_HINT: &str = "a record has `tokens` and `tags`, or `text` and `spans`; \
-    `--word-column` and `--tag-column` name other keys";
+use crate::corpus::{Column, keys, quoted};
+use crate::message::message;
 
 pub type Fields = Map<String, Value>;
 
-/// A fault's code, what is wrong, and how to mend it.
-pub type Refusal = (&'static str, String, &'static str);
-
 pub fn misshapen(what: impl Into<String>) -> Refusal {
-    ("bad-record", what.into(), SHAPE_HINT)
+    let shapes = "a record has `tokens` and `tags`, or `text` and `spans`; ";
+    let hint = message![
+        shapes,
+        keys::WORD_COLUMN,
+        " and ",
+        keys::TAG_COLUMN,
+        " name other keys"
+    ];
+    Refusal::new("bad-record", what, hint)
 }
 
 /// The field that the user chose, or else those with the `usual` names, in that order.
@@ -62,10 +66,10 @@ pub fn only<'a>(fields: &[(&String, &'a Value)]) -> Result<&'a Value, Refusal> {
     let (key, value) = fields[0];
     match fields.iter().find(|(_, other)| *other != value) {
         None => Ok(value),
-        Some((other, _)) => Err((
+        Some((other, _)) => Err(Refusal::new(
             "ambiguous",
             format!("both {} and {} hold labels", quoted(key), quoted(other)),
-            "choose one with `--tag-column`",
+            message!["choose one with ", keys::TAG_COLUMN],
         )),
     }
 }

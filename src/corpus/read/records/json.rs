@@ -6,12 +6,14 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::RecordReader;
-use crate::corpus::ReadOptions;
+use crate::corpus::keys;
+use crate::message::message;
+
 use crate::corpus::read::formats::{pandas, word_lists};
 use crate::corpus::read::problems::Problems;
 use crate::corpus::read::spelling::is_tag;
 use crate::corpus::read::text::{BYTE_ORDER_MARK, LineCounter};
-use crate::corpus::read::{Contents, Role};
+use crate::corpus::read::{Contents, Reading, Refusal};
 
 /// A file may have a title above its first record.
 const LINES_TO_FIRST_RECORD: usize = 20;
@@ -27,9 +29,6 @@ const WRAPPER_KEYS: [&str; 6] = [
     "records",
     "sentences",
 ];
-
-const SYNTAX_HINT: &str = "mend the JSON, which allows no comments, trailing commas or single \
-    quotes; if the file is not JSON, name its format with `--input-format`";
 
 pub fn signature(sample: &str) -> bool {
     // After a title, a code fence or a comment it is still JSON, and its reader gives the better error.
@@ -52,20 +51,20 @@ pub fn signature(sample: &str) -> bool {
     )
 }
 
-pub fn read(text: &str, options: &ReadOptions, role: Role, problems: &mut Problems) -> Contents {
+pub fn read(text: &str, reading: &mut Reading) -> Contents {
     let mut records = Vec::new();
-    let values = top_values(text, problems);
-    let mut reader = RecordReader::new(options, role);
+    let values = top_values(text, &mut reading.problems);
+    let mut reader = RecordReader::default();
     if let [whole] = values[..]
         && let Some(rows) = pandas::rows(whole)
     {
         for (number, row) in (1..).zip(rows) {
-            problems.record = Some(number);
-            if !reader.add(&row, 1, problems) {
+            reading.problems.record = Some(number);
+            if !reader.add(&row, 1, reading) {
                 break;
             }
         }
-        return reader.finish(problems);
+        return reader.finish(reading);
     }
     for value in &values {
         let list = unwrapped(value).filter(|_| values.len() == 1);
@@ -74,7 +73,9 @@ pub fn read(text: &str, options: &ReadOptions, role: Role, problems: &mut Proble
 
     if records.len() > MOST_RECORDS {
         let what = format!("is over the limit of {MOST_RECORDS} records");
-        problems.fault("too-large", None, what, "use a part of it");
+        reading
+            .problems
+            .fault("too-large", None, what, "use a part of it");
         records.clear();
     }
 
@@ -87,24 +88,26 @@ pub fn read(text: &str, options: &ReadOptions, role: Role, problems: &mut Proble
         .collect();
     let share_lines = lines.windows(2).any(|pair| pair[0] == pair[1]);
     for (index, (record, line)) in records.into_iter().zip(lines).enumerate() {
-        if problems.is_full() {
+        if reading.problems.is_full() {
             break;
         }
-        problems.record = share_lines.then_some(index + 1);
+        reading.problems.record = share_lines.then_some(index + 1);
         if record.get().len() > LARGEST_RECORD_BYTES {
             let what = format!(
                 "is over the limit of {} MiB a record",
                 LARGEST_RECORD_BYTES >> 20
             );
-            problems.fault("too-large", line, what, "cut it into several documents");
+            reading
+                .problems
+                .fault("too-large", line, what, "cut it into several documents");
             continue;
         }
         match serde_json::from_str::<Value>(record.get()) {
-            Ok(record) => drop(reader.add(&record, line, problems)),
-            Err(cause) => syntax_fault(&cause, line, true, problems),
+            Ok(record) => drop(reader.add(&record, line, reading)),
+            Err(cause) => syntax_fault(&cause, line, true, &mut reading.problems),
         }
     }
-    reader.finish(problems)
+    reader.finish(reading)
 }
 
 /// JSON Lines is parsed a line at a time, so that one bad line hides no others.
@@ -163,11 +166,14 @@ fn syntax_fault(
         problems.fault("too-large", line, what, "remove the deeply nested field");
     } else {
         let what = format!("is not JSON at column {}: {reason}", cause.column());
+        let rules = "mend the JSON, which allows no comments, trailing commas or single quotes; \
+            if the file is not JSON, name its format with ";
+        let refusal = Refusal::new("bad-line", what, message![rules, keys::INPUT_FORMAT]);
         if is_local {
             problems.tried += 1;
-            problems.bad_line("bad-line", line, what, SYNTAX_HINT);
+            problems.bad_line(line, refusal);
         } else {
-            problems.fault("bad-line", line, what, SYNTAX_HINT);
+            problems.refuse(Some(line), refusal);
         }
     }
 }

@@ -11,12 +11,11 @@ use serde_json::Value;
 use super::columns::rows::is_document_marker;
 use super::formats::{record_format, word_lists};
 use super::names::{DOCUMENT_NAMES, SENTENCE_NAMES};
-use super::problems::Problems;
 use super::spans::{self, Counting, Passage, Status, WrittenSpan};
 use super::table::TableBuilder;
-use super::{Contents, Role};
-use crate::corpus::{ReadOptions, counted, quoted};
-use fields::{Fields, Refusal, cells, list, misshapen, named};
+use super::{Contents, Reading, Refusal, Role};
+use crate::corpus::{counted, quoted};
+use fields::{Fields, cells, list, misshapen, named};
 
 /// A tool's layout of a record, and its conventions.
 pub struct RecordFormat {
@@ -42,18 +41,10 @@ pub enum Example<'a> {
     LeftOut(String),
 }
 
-/// What a format needs to read a record.
-pub struct Reading<'a> {
-    pub options: &'a ReadOptions,
-    pub role: Role,
-    pub line: usize,
-    pub problems: &'a mut Problems,
-}
-
+/// What the formats of records share.
 impl Reading<'_> {
     fn leave_out(&mut self, why: &str) {
-        self.problems
-            .warn("skipped-record", self.line, format!("{why}; left out"));
+        self.warn("skipped-record", format!("{why}; left out"));
     }
 
     /// Spans in any of the usual spellings.
@@ -66,11 +57,11 @@ impl Reading<'_> {
             let Some(own) = WrittenSpan::from_json(value) else {
                 let what = format!("{} is not a span", quoted(&value.to_string()));
                 let hint = "a span is `[start, end, type]`, or has `start`, `end` and `label`";
-                return Err(("bad-span", what, hint));
+                return Err(Refusal::new("bad-span", what, hint));
             };
             if let Some(answer @ ("reject" | "ignore")) = value["answer"].as_str() {
                 let what = format!("a span's answer is `{answer}`; left out");
-                self.problems.warn("skipped-span", self.line, what);
+                self.warn("skipped-span", what);
             } else {
                 spans.extend(own);
             }
@@ -91,9 +82,8 @@ impl Reading<'_> {
     }
 }
 
-pub struct RecordReader<'a> {
-    options: &'a ReadOptions,
-    role: Role,
+#[derive(Default)]
+pub struct RecordReader {
     table: TableBuilder,
     passages: Vec<Passage>,
     document_id: Option<Value>,
@@ -102,67 +92,54 @@ pub struct RecordReader<'a> {
     annotations: HashMap<(Value, Option<String>), Value>,
 }
 
-impl<'a> RecordReader<'a> {
-    pub fn new(options: &'a ReadOptions, role: Role) -> Self {
-        Self {
-            options,
-            role,
-            table: TableBuilder::default(),
-            passages: Vec::new(),
-            document_id: None,
-            sentence_id: None,
-            annotations: HashMap::new(),
-        }
-    }
-
+impl RecordReader {
     /// Returns whether reading should go on.
-    pub fn add(&mut self, record: &Value, line: usize, problems: &mut Problems) -> bool {
-        problems.tried += 1;
-        let (options, role) = (self.options, self.role);
-        let reading = &mut Reading {
-            options,
-            role,
-            line,
-            problems,
-        };
-        if let Err((code, what, hint)) = self.add_record(record, reading) {
-            if code == "unread-format" {
-                problems.fault_once(code, line, what, hint);
-            } else {
-                problems.bad_line(code, line, what, hint);
+    pub fn add(&mut self, record: &Value, line: usize, reading: &mut Reading) -> bool {
+        reading.problems.tried += 1;
+        reading.line = line;
+        match self.add_record(record, reading) {
+            Err(refusal) if refusal.code != "unread-format" => {
+                reading.problems.bad_line(line, refusal)
             }
+            Err(refusal) if reading.problems.is_new(&refusal.what) => {
+                reading.problems.refuse(Some(line), refusal)
+            }
+            _ => {}
         }
-        !problems.is_full()
+        !reading.problems.is_full()
     }
 
-    pub fn finish(self, problems: &mut Problems) -> Contents {
+    pub fn finish(self, reading: &mut Reading) -> Contents {
+        let problems = &mut reading.problems;
         problems.record = None;
         let Some(first) = self.passages.first() else {
-            return Contents::Words(self.table.finish(self.options, problems));
+            return Contents::Words(self.table.finish(reading.options, problems));
         };
         if !self.table.is_empty() {
             let what = "has spans, among records with tags";
             problems.fault("bad-record", first.line, what, "keep to one form");
         }
-        spans::finish(self.passages, self.options, self.role, problems)
+        spans::finish(self.passages, reading)
     }
 
     fn add_record(&mut self, record: &Value, reading: &mut Reading) -> Result<(), Refusal> {
         match (record, list(record)) {
-            (Value::Object(_), _) if word_lists::is_a_row(record, self.options) => {
+            (Value::Object(_), _) if word_lists::is_a_row(record, reading.options) => {
                 self.add_word(record, reading)
             }
             (Value::Object(fields), _) => self.add_object(fields, reading),
             (_, [Value::String(text), Value::Object(fields)]) => {
                 let passage = usual::read_text(text, fields, reading)?;
-                self.passages.push(passage.admit(reading.problems));
+                self.passages.push(passage.admit(&mut reading.problems));
                 Ok(())
             }
             (Value::Null, _) => {
                 reading.leave_out("is null");
                 Ok(())
             }
-            (_, words @ [first, ..]) if word_lists::word_and_tag(first, self.options).is_some() => {
+            (_, words @ [first, ..])
+                if word_lists::word_and_tag(first, reading.options).is_some() =>
+            {
                 self.table.end_sentence();
                 words
                     .iter()
@@ -175,7 +152,7 @@ impl<'a> RecordReader<'a> {
     fn add_object(&mut self, fields: &Fields, reading: &mut Reading) -> Result<(), Refusal> {
         let format = record_format(fields);
         // `predict` passes a record's fields through, whichever tool they came from.
-        let is_ours = self.role == Role::Predicted && usual::has_predictions(fields);
+        let is_ours = reading.role == Role::Predicted && usual::has_predictions(fields);
         let read = if is_ours && !fields.contains_key("answer") {
             usual::read
         } else {
@@ -183,28 +160,26 @@ impl<'a> RecordReader<'a> {
         };
         let example = read(fields, reading)?;
         let has_tags = matches!(example, Example::Tagged(..) | Example::Sentence(..));
-        if has_tags && self.role.is_of_pair() {
+        if has_tags && reading.role.is_of_pair() {
             let hint = "give gold and predicted as two files";
-            return Err(("bad-record", "holds one set of tags".to_owned(), hint));
+            return Err(Refusal::new("bad-record", "holds one set of tags", hint));
         }
         match example {
             Example::LeftOut(why) => reading.leave_out(&why),
             Example::Tagged(words, layers) => {
-                self.follow_document(fields);
+                self.follow_document(fields, reading);
                 self.add_lists(list(words), &layers, reading)?;
             }
             Example::Sentence(words, tags) => {
-                self.follow_document(fields);
+                self.follow_document(fields, reading);
                 self.add_sentence(&words, &[tags], reading)?;
             }
             Example::Spans(passages) => {
-                let mut is_new_document = self.follow_document(fields);
+                let mut is_new_document = self.follow_document(fields, reading);
                 for mut passage in passages {
                     if self.repeats_a_task((format.annotation)(fields), &passage) {
                         let what = "is another annotation of an earlier task; the first was read";
-                        reading
-                            .problems
-                            .warn("several-annotations", reading.line, what);
+                        reading.warn("several-annotations", what);
                         continue;
                     }
                     if !passage.counting.is_exact {
@@ -212,7 +187,7 @@ impl<'a> RecordReader<'a> {
                     }
                     passage.status = (format.status)(fields).unwrap_or(passage.status);
                     passage.starts_document |= std::mem::take(&mut is_new_document);
-                    self.passages.push(passage.admit(reading.problems));
+                    self.passages.push(passage.admit(&mut reading.problems));
                 }
             }
         }
@@ -227,8 +202,8 @@ impl<'a> RecordReader<'a> {
     }
 
     /// Returns whether the record starts a document.
-    fn follow_document(&mut self, fields: &Fields) -> bool {
-        let id = named(fields, &self.options.document_column, DOCUMENT_NAMES).next();
+    fn follow_document(&mut self, fields: &Fields, reading: &Reading) -> bool {
+        let id = named(fields, &reading.options.document_column, DOCUMENT_NAMES).next();
         let new = id.filter(|(_, id)| self.document_id.as_ref() != Some(id));
         if let Some((_, id)) = new {
             self.document_id = Some(id.clone());
@@ -240,8 +215,8 @@ impl<'a> RecordReader<'a> {
     /// A word with its tag, and perhaps with the ids of its sentence and document.
     fn add_word(&mut self, record: &Value, reading: &mut Reading) -> Result<(), Refusal> {
         if let Value::Object(fields) = record {
-            self.follow_document(fields);
-            let id = named(fields, &self.options.sentence_column, SENTENCE_NAMES).next();
+            self.follow_document(fields, reading);
+            let id = named(fields, &reading.options.sentence_column, SENTENCE_NAMES).next();
             if let Some((_, id)) =
                 id.filter(|(_, id)| !id.is_null() && self.sentence_id.as_ref() != Some(id))
             {
@@ -249,7 +224,7 @@ impl<'a> RecordReader<'a> {
                 self.table.end_sentence();
             }
         }
-        let Some((word, tag)) = word_lists::word_and_tag(record, self.options) else {
+        let Some((word, tag)) = word_lists::word_and_tag(record, reading.options) else {
             self.table.spoil();
             return Err(misshapen(format!(
                 "{} is not a word with a tag",
@@ -292,7 +267,7 @@ impl<'a> RecordReader<'a> {
         if let Some(tags) = layers.iter().find(|tags| tags.len() != words.len()) {
             let (words, tags) = (counted(words.len(), "word"), counted(tags.len(), "tag"));
             let what = format!("has {words} but {tags}");
-            return Err(("bad-record", what, "give each word one tag"));
+            return Err(Refusal::new("bad-record", what, "give each word one tag"));
         }
         if words.is_empty() {
             reading.leave_out("has no words");
@@ -310,7 +285,8 @@ impl<'a> RecordReader<'a> {
         if is_document_marker(word) {
             self.table.end_document();
         } else {
-            self.table.push(word, tags, reading.line, reading.problems);
+            self.table
+                .push(word, tags, reading.line, &mut reading.problems);
         }
     }
 }

@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::fields::{Fields, Refusal, list, misshapen, named, only, scalar};
-use super::{Example, Reading, RecordFormat};
-use crate::corpus::read::Role;
+use super::fields::{Fields, list, misshapen, named, only, scalar};
+use super::{Example, RecordFormat};
 use crate::corpus::read::names::{
     TAG_NAMES, TEXT_NAMES, WORD_NAMES, names_an_inner_layer, names_predictions, simplified,
 };
 use crate::corpus::read::spans::{Counting, Passage, Status, WrittenSpan, is_span};
 use crate::corpus::read::spelling::is_tag;
+use crate::corpus::read::{Reading, Refusal, Role};
 use crate::corpus::{Column, quoted};
 
 const SPAN_NAMES: &[&str] = &[
@@ -19,6 +19,8 @@ const SPAN_NAMES: &[&str] = &[
     "label",
     "labels",
     "annotations",
+    "annotation",
+    "entitymentions",
     "privacymask",
 ];
 const WORD_SPAN_NAMES: &[&str] = &["entities", "spans", "ner", "entitymentions", "ents"];
@@ -196,8 +198,10 @@ pub fn read_text(text: &str, fields: &Fields, reading: &mut Reading) -> Result<P
     if chosen.is_none() {
         // Label Studio names the key after the project's own control, and there may be several.
         let has_known = known.iter().any(|it| it.1.is_array());
-        lists.extend(fields.iter().filter(|(_, value)| {
-            is_span(&value[0]) && (!has_known || value[0]["labels"].is_array())
+        lists.extend(fields.iter().filter(|(key, value)| {
+            // Argilla keeps a model's suggestions beside an annotation that may be null.
+            let is_suggested = !known.is_empty() && names_predictions(key);
+            is_span(&value[0]) && !is_suggested && (!has_known || value[0]["labels"].is_array())
         }));
         // `predict` may have found nothing in a text whose gold spans it passed through.
         let no_entities = |it: &&(&String, &Value)| it.0 == "entities" && *it.1 == json!([]);

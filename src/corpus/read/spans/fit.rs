@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use super::counting::{Counting, Ruler};
 use super::{Passage, WrittenSpan};
+use crate::corpus::keys;
 use crate::corpus::read::problems::Problems;
 use crate::corpus::{LineEnds, OffsetUnit, SpanEnds, counted, quoted};
+use crate::message::{Message, message};
 
 /// Of the spans that another reading moves, the share that must then fit. Where labels leave out
 /// a word's ending, as in Korean, inclusive ends fit about half.
@@ -14,56 +16,48 @@ const FITTING_PERCENT: usize = 80;
 /// With so many spans, most of them starting inside a word is no accident.
 const FEWEST_TO_JUDGE_STARTS: usize = 10;
 
-const TRUST_HINT: &str = "if the spans are right as they are, use `--trust-offsets`";
-
-/// One respect in which a reading differs from the current one.
-#[derive(Clone, Copy, PartialEq)]
-enum Change {
-    Unit(OffsetUnit),
-    Lines(LineEnds),
-    Ends(SpanEnds),
+/// The respects in which another reading differs from the current one.
+#[derive(Clone, Copy, Default)]
+struct Change {
+    unit: Option<OffsetUnit>,
+    line_ends: Option<LineEnds>,
+    ends: Option<SpanEnds>,
 }
 
 impl Change {
-    /// What would be so, and the flag that says it.
-    fn wording(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Unit(OffsetUnit::Characters) => {
-                ("the offsets count characters", "--offsets characters")
-            }
-            Self::Unit(OffsetUnit::Utf16) => (
-                "the offsets count UTF-16 units, two for an emoji",
-                "--offsets utf16",
-            ),
-            Self::Unit(OffsetUnit::Bytes) => ("the offsets count bytes", "--offsets bytes"),
-            Self::Unit(OffsetUnit::Words) => ("the offsets are word indexes", "--offsets words"),
-            Self::Lines(LineEnds::Lf) => (
-                "each CRLF line end counts as one character",
-                "--line-ends lf",
-            ),
-            Self::Lines(LineEnds::Crlf) => (
-                "each line end counts as the two characters of CRLF",
-                "--line-ends crlf",
-            ),
-            Self::Ends(SpanEnds::Exclusive) => ("the ends are exclusive", "--span-ends exclusive"),
-            Self::Ends(SpanEnds::Inclusive) => ("the ends are inclusive", "--span-ends inclusive"),
-            Self::Ends(SpanEnds::OneBased) => (
-                "the offsets count from 1, with inclusive ends",
-                "--span-ends one-based",
-            ),
+    fn apply(self, counting: Counting) -> Counting {
+        Counting {
+            unit: self.unit.unwrap_or(counting.unit),
+            line_ends: self.line_ends.or(counting.line_ends),
+            ends: self.ends.unwrap_or(counting.ends),
+            ..counting
         }
     }
-}
 
-fn changed(mut counting: Counting, changes: &[Change]) -> Counting {
-    for change in changes {
-        match *change {
-            Change::Unit(unit) => counting.unit = unit,
-            Change::Lines(kind) => counting.line_ends = Some(kind),
-            Change::Ends(ends) => counting.ends = ends,
-        }
+    /// For each respect, what would be so, and the setting that says it.
+    fn wording(self) -> (Vec<&'static str>, Vec<Message>) {
+        let unit = self.unit.map(|unit| match unit {
+            OffsetUnit::Characters => "the offsets count characters",
+            OffsetUnit::Utf16 => "the offsets count UTF-16 units, two for an emoji",
+            OffsetUnit::Bytes => "the offsets count bytes",
+            OffsetUnit::Words => "the offsets are word indexes",
+        });
+        let line_ends = self.line_ends.map(|kind| match kind {
+            LineEnds::Lf => "each CRLF line end counts as one character",
+            LineEnds::Crlf => "each line end counts as the two characters of CRLF",
+        });
+        let ends = self.ends.map(|ends| match ends {
+            SpanEnds::Exclusive => "the ends are exclusive",
+            SpanEnds::Inclusive => "the ends are inclusive",
+            SpanEnds::OneBased => "the offsets count from 1, with inclusive ends",
+        });
+        let all = [
+            unit.zip(Some(keys::OFFSETS.to(self.unit))),
+            line_ends.zip(Some(keys::LINE_ENDS.to(self.line_ends))),
+            ends.zip(Some(keys::SPAN_ENDS.to(self.ends))),
+        ];
+        all.into_iter().flatten().unzip()
     }
-    counting
 }
 
 /// Where a span lands in one reading.
@@ -71,6 +65,8 @@ fn changed(mut counting: Counting, changes: &[Change]) -> Counting {
 struct Landing {
     bytes: Option<Range<usize>>,
     fits: bool,
+    /// Whether trimming the space at its edges is all that it needs.
+    is_padded: bool,
     starts_in_a_word: bool,
 }
 
@@ -79,12 +75,12 @@ fn land(passage: &Passage, ruler: &Ruler, span: &WrittenSpan, ends: SpanEnds) ->
     let covered = bytes.clone().map_or("", |bytes| &ruler.text()[bytes]);
     let cuts = |edge: usize| !ruler.counts_words() && passage.word_around(edge).is_some();
     let starts_in_a_word = bytes.as_ref().is_some_and(|it| cuts(it.start));
-    let is_on_edges = !starts_in_a_word
-        && bytes.as_ref().is_some_and(|it| !cuts(it.end))
-        && covered.trim().len() == covered.len();
+    let is_on_edges = !starts_in_a_word && bytes.as_ref().is_some_and(|it| !cuts(it.end));
+    let is_padded = is_on_edges && covered.trim().len() < covered.len();
     let agrees = span.agrees_with(covered);
     Landing {
-        fits: !covered.is_empty() && agrees.unwrap_or(is_on_edges),
+        fits: !covered.is_empty() && agrees.unwrap_or(is_on_edges && !is_padded),
+        is_padded,
         starts_in_a_word: starts_in_a_word && agrees.is_none(),
         bytes,
     }
@@ -93,10 +89,12 @@ fn land(passage: &Passage, ruler: &Ruler, span: &WrittenSpan, ends: SpanEnds) ->
 /// Another reading, against the current one, over the spans that it moves.
 #[derive(Default)]
 struct Rival {
-    changes: Vec<Change>,
+    change: Change,
     moved: usize,
     fitting: usize,
     gained: usize,
+    /// Those of the gained that now need only trimming.
+    padded: usize,
     lost: usize,
     /// The passage and span of the first that it gains.
     example: Option<(usize, usize)>,
@@ -104,15 +102,11 @@ struct Rival {
 
 impl Rival {
     fn is_far_better(&self) -> bool {
-        // One span may end a letter short by chance, but both its edges seldom move together.
-        let shifts =
-            |change: &Change| !matches!(change, Change::Ends(_) | Change::Unit(OffsetUnit::Words));
-        let fewest = if self.changes.iter().all(shifts) {
-            1
-        } else {
-            2
-        };
-        self.gained >= fewest
+        // One span says little if small numbers merely pass for word indexes, or if it took in a
+        // space, as spans often do.
+        let is_weak = self.change.unit == Some(OffsetUnit::Words)
+            || (self.change.ends.is_some() && self.padded > 0);
+        self.gained > usize::from(is_weak)
             && self.gained >= 3 * self.lost
             && self.gained * 3 >= self.moved
             && self.fitting * 100 >= self.moved * FITTING_PERCENT
@@ -139,29 +133,35 @@ pub fn check(passages: &mut [Passage], problems: &mut Problems) -> bool {
     }
     let mut rivals = rivals(passages, &current);
     rivals.retain(Rival::is_far_better);
-    // Of equals, the simplest.
-    let best = rivals
-        .iter()
-        .min_by_key(|it| (std::cmp::Reverse(it.gained - it.lost), it.changes.len()));
+    // Of equals, the simplest, and then one that keeps the format's own ends.
+    let best = rivals.iter().min_by_key(|it| {
+        let changes = it.change.wording().0.len();
+        (
+            std::cmp::Reverse(it.gained - it.lost),
+            changes,
+            it.change.ends.is_some(),
+        )
+    });
+    let trust = message![
+        "; if the spans are right as they are, use ",
+        keys::TRUST_OFFSETS.to(true)
+    ];
 
     let (example, what, hint) = if let Some(best) = best {
         if best.fitting == best.moved && passages.iter().all(|it| it.quotes_settle_counting) {
             for passage in passages {
-                passage.counting = changed(passage.counting, &best.changes);
+                passage.counting = best.change.apply(passage.counting);
             }
             return true;
         }
-        let (facts, flags): (Vec<_>, Vec<_>) = best.changes.iter().map(|it| it.wording()).unzip();
+        let (facts, settings) = best.change.wording();
         let what = format!(
             "{} like it would fit if {}",
             counted(best.gained, "span"),
             facts.join(" and ")
         );
-        (
-            best.example,
-            what,
-            format!("read the file with `{}`; {TRUST_HINT}", flags.join(" ")),
-        )
+        let hint = message!["read the file with ", Message::join(settings, " and ")];
+        (best.example, what, hint)
     } else {
         let (adrift, count) = (
             all().filter(|it| it.starts_in_a_word).count(),
@@ -175,9 +175,8 @@ pub fn check(passages: &mut [Passage], problems: &mut Problems) -> bool {
         };
         let what =
             format!("{adrift} of {count} spans start inside a word, however they are counted");
-        let hint = format!(
-            "if the texts were cleaned or changed after annotation, use the originals; {TRUST_HINT}"
-        );
+        let hint =
+            "if the texts were cleaned or changed after annotation, use the originals".into();
         (current.iter().enumerate().find_map(first), what, hint)
     };
     let (index, place) = example.expect("some span misses");
@@ -191,8 +190,9 @@ pub fn check(passages: &mut [Passage], problems: &mut Problems) -> bool {
         None => "does not fit its text".to_owned(),
     };
     let what = format!("{} {covers}; {what}", span.shown());
-    passage.in_place(problems, |problems| {
-        problems.fault("bad-span", span.line.unwrap_or(passage.line), what, &hint);
+    let line = span.line.unwrap_or(passage.line);
+    passage.in_place(problems, |it| {
+        it.fault("bad-span", line, what, message![hint, trust])
     });
     false
 }
@@ -200,31 +200,34 @@ pub fn check(passages: &mut [Passage], problems: &mut Problems) -> bool {
 fn rivals(passages: &[Passage], current: &[Vec<Landing>]) -> Vec<Rival> {
     use {LineEnds::*, OffsetUnit::*, SpanEnds::*};
 
-    let units = [Characters, Utf16, Bytes, Words].map(|it| Some(Change::Unit(it)));
-    let lines = [None, Some(Change::Lines(Lf)), Some(Change::Lines(Crlf))];
-    let rulings = [None]
-        .into_iter()
-        .chain(units)
-        .flat_map(|unit| lines.map(|line| [unit, line]));
+    let units = [
+        None,
+        Some(Characters),
+        Some(Utf16),
+        Some(Bytes),
+        Some(Words),
+    ];
+    let rulings = units.map(|unit| [None, Some(Lf), Some(Crlf)].map(|it| (unit, it)));
     let mut all = Vec::new();
-    for ruling in rulings {
-        let ruling: Vec<Change> = ruling.into_iter().flatten().collect();
-        let kinds = [None, Some(Exclusive), Some(Inclusive), Some(OneBased)];
-        let mut rivals = kinds.map(|ends| Rival {
-            changes: ruling
-                .iter()
-                .copied()
-                .chain(ends.map(Change::Ends))
-                .collect(),
-            ..Rival::default()
-        });
+    for (unit, line_ends) in rulings.into_iter().flatten() {
+        // These share a ruler, which is the costly part.
+        let mut rivals =
+            [None, Some(Exclusive), Some(Inclusive), Some(OneBased)].map(|ends| Rival {
+                change: Change {
+                    unit,
+                    line_ends,
+                    ends,
+                },
+                ..Rival::default()
+            });
         for (index, (passage, landings)) in passages.iter().zip(current).enumerate() {
-            if landings.is_empty() || (passage.text.is_none() && !ruling.is_empty()) {
+            if landings.is_empty() || (passage.text.is_none() && (unit, line_ends) != (None, None))
+            {
                 continue;
             }
-            let ruler = Ruler::new(passage, changed(passage.counting, &ruling));
-            for (rival, ends) in rivals.iter_mut().zip(kinds) {
-                let ends = ends.unwrap_or(passage.counting.ends);
+            let ruler = Ruler::new(passage, rivals[0].change.apply(passage.counting));
+            for rival in &mut rivals {
+                let ends = rival.change.apply(passage.counting).ends;
                 for (place, (span, now)) in passage.spans.iter().zip(landings).enumerate() {
                     let then = land(passage, &ruler, span, ends);
                     if then == *now && ruler.counts_words() == (passage.counting.unit == Words) {
@@ -235,6 +238,7 @@ fn rivals(passages: &[Passage], current: &[Vec<Landing>]) -> Vec<Rival> {
                     rival.lost += usize::from(now.fits && !then.fits);
                     if then.fits && !now.fits {
                         rival.gained += 1;
+                        rival.padded += usize::from(now.is_padded);
                         rival.example.get_or_insert((index, place));
                     }
                 }

@@ -6,17 +6,16 @@ use std::ops::Range;
 use super::counting::{Misfit, Ruler};
 use super::{Passage, WrittenSpan};
 
-use crate::corpus::read::problems::Problems;
+use crate::corpus::keys;
+use crate::corpus::read::problems::{Problems, Refusal};
 use crate::corpus::read::spelling::{
     MISSING_VALUES, are_tags, hyphenated, named, o_is_a_type, whole_number,
 };
 use crate::corpus::{ReadOptions, Span, quoted};
+use crate::message::message;
 
 /// Each further layer costs a tag for every word, and real corpora have fewer than ten.
 const MOST_OVERLAPPING: usize = 100;
-
-const OFFSETS_HINT: &str = "offsets count from 0, and the end is one past the last; if the tool \
-    counted otherwise, say how with `--offsets`, `--span-ends` or `--line-ends`";
 
 /// What the labels of a file's spans are.
 pub struct Labels<'a> {
@@ -34,6 +33,35 @@ impl<'a> Labels<'a> {
             are_tags: are_tags(&types),
             o_is_a_type: o_is_a_type(&types),
         }
+    }
+}
+
+/// Some scripts write `[start, end, text, type]`, which would make a type of every name.
+pub fn refuse_texts_for_types(passages: &[Passage], problems: &mut Problems) {
+    let (mut count, mut echoes) = (0, Vec::new());
+    for passage in passages.iter().filter(|it| !it.spans.is_empty()) {
+        let ruler = Ruler::new(passage, passage.counting);
+        for span in &passage.spans {
+            let bytes = ruler.bytes(&span.offsets, passage.counting.ends);
+            count += 1;
+            echoes.extend(
+                bytes
+                    .is_ok_and(|it| ruler.text()[it].trim() == span.label)
+                    .then_some((passage, span)),
+            );
+        }
+    }
+    if let [(passage, span), _, ..] = echoes[..]
+        && echoes.len() * 10 > count * 9
+    {
+        let what = format!(
+            "{} has its own text for a type, as nearly all do",
+            span.shown()
+        );
+        let hint = "write each span as `[start, end, type]`, or put its type under `label`";
+        passage.in_place(problems, |it| {
+            it.fault("bad-span", passage.line, what, hint)
+        });
     }
 }
 
@@ -60,7 +88,7 @@ impl<'a> Locator<'a> {
         for written in &self.passage.spans {
             let label = named(&written.label, labels.options);
             if label == "O" && !labels.o_is_a_type {
-                let what = "spans labelled `O` mark what is no entity; left out".to_owned();
+                let what = "spans labelled `O` mark what is no entity; left out";
                 self.problems
                     .warn_once("skipped-span", self.passage.line, what);
             } else if let Some(bytes) = self.locate(written) {
@@ -96,11 +124,21 @@ impl<'a> Locator<'a> {
             Err(why) => {
                 let what = format!("{} {why}", span.shown());
                 let hint = if MISSING_VALUES.contains(&span.label.as_str()) {
-                    "give the span a type, or remove it"
+                    "give the span a type, or remove it".into()
                 } else {
-                    OFFSETS_HINT
+                    let rule = "offsets count from 0, and the end is one past the last; \
+                        if the tool counted otherwise, say how with ";
+                    message![
+                        rule,
+                        keys::OFFSETS,
+                        ", ",
+                        keys::SPAN_ENDS,
+                        " or ",
+                        keys::LINE_ENDS
+                    ]
                 };
-                self.problems.bad_line("bad-span", line, what, hint);
+                self.problems
+                    .bad_line(line, Refusal::new("bad-span", what, hint));
                 self.has_fault = true;
                 return None;
             }
@@ -154,9 +192,10 @@ impl<'a> Locator<'a> {
         let name = label.replace(|c: char| c.is_whitespace() || c.is_control(), "_");
         if whole_number(&name).is_some() {
             let what = format!(
-                "the type {} is a number, and was kept as it is; `--labels` names numbers",
+                "the type {} is a number, and was kept as it is; ",
                 quoted(&name)
             );
+            let what = message![what, keys::LABELS, " names numbers"];
             self.problems.warn_once("odd-type", self.passage.line, what);
         }
         if name != label {
@@ -172,7 +211,7 @@ impl<'a> Locator<'a> {
         let what =
             "the spans are labelled with tags such as `B-` and `I-`, and were joined into entities";
         self.problems
-            .warn_once("renamed-type", self.passage.line, what.to_owned());
+            .warn_once("renamed-type", self.passage.line, what);
         let mut joined: Vec<Span> = Vec::new();
         for span in spans {
             let (prefix, label) = hyphenated(&span.label).unwrap_or(('B', &span.label));
@@ -218,7 +257,7 @@ impl<'a> Locator<'a> {
                 );
                 let hint = "keep only the spans that are entities";
                 self.problems
-                    .bad_line("too-large", self.passage.line, what, hint);
+                    .bad_line(self.passage.line, Refusal::new("too-large", what, hint));
                 return None;
             }
         }

@@ -3,6 +3,7 @@
 mod counting;
 mod fit;
 mod locate;
+mod missed_names;
 mod unlabelled;
 mod written;
 
@@ -15,10 +16,10 @@ pub use written::{WrittenSpan, is_span};
 
 use super::problems::Problems;
 use super::table::{Table, TaggedSentence};
-use super::{Contents, Role};
+use super::{Contents, Reading};
 use crate::corpus::raw_text::fit_to_spans;
 use crate::corpus::tag::tag_layers;
-use crate::corpus::{Document, Entity, OffsetUnit, ReadOptions, Span, Splitter, Tag, Word};
+use crate::corpus::{Document, Entity, OffsetUnit, Span, Splitter, Tag, Word};
 use counting::Ruler;
 use locate::{Labels, Locator};
 
@@ -101,38 +102,23 @@ impl Passage {
 
     /// Runs `report` with messages placed in this passage's file and record.
     fn in_place<T>(&self, problems: &mut Problems, report: impl FnOnce(&mut Problems) -> T) -> T {
-        let outer = self
-            .file
-            .clone()
-            .map(|own| std::mem::replace(&mut problems.file, own));
         problems.record = self.record;
-        let outcome = report(problems);
+        let outcome = problems.in_file(self.file.as_deref(), report);
         problems.record = None;
-        if let Some(outer) = outer {
-            problems.file = outer;
-        }
         outcome
     }
 }
 
 /// Checks a file's passages together, and makes documents or sentences of them.
-pub fn finish(
-    mut passages: Vec<Passage>,
-    options: &ReadOptions,
-    role: Role,
-    problems: &mut Problems,
-) -> Contents {
+pub fn finish(mut passages: Vec<Passage>, reading: &mut Reading) -> Contents {
+    let (options, role, problems) = (reading.options, reading.role, &mut reading.problems);
     if problems.is_full() || passages.is_empty() {
         return Contents::Texts(Vec::new());
     }
     if role.is_of_pair() {
         let hint = "give gold and predicted as two files";
-        problems.fault(
-            "bad-record",
-            passages[0].line,
-            "holds one set of spans",
-            hint,
-        );
+        let line = passages[0].line;
+        problems.fault("bad-record", line, "holds one set of spans", hint);
     }
     for passage in &mut passages {
         passage.counting = passage
@@ -144,6 +130,7 @@ pub fn finish(
         return Contents::Texts(Vec::new());
     }
 
+    locate::refuse_texts_for_types(&passages, problems);
     let written = passages.iter().flat_map(|passage| &passage.spans);
     let types: HashSet<&str> = written.map(|span| span.label.as_str()).collect();
     let labels = Labels::new(&types, options);
@@ -173,11 +160,8 @@ pub fn finish(
             if is_kept {
                 starts_document = false;
             } else {
-                problems.warn(
-                    "skipped-record",
-                    passage.line,
-                    "its text has no words; left out",
-                );
+                let what = "its text has no words; left out";
+                problems.warn("skipped-record", passage.line, what);
             }
         });
     }

@@ -1,19 +1,19 @@
 //! Keeps passages that nobody annotated from being read as passages with no entities.
 
 use super::Passage;
+use super::missed_names::Missed;
+use crate::corpus::keys;
 use crate::corpus::read::Role;
 use crate::corpus::read::problems::Problems;
-use crate::corpus::read::records::fields::SHAPE_HINT;
-use crate::corpus::{Unlabelled, counted};
+use crate::corpus::read::records::fields::misshapen;
+use crate::corpus::{Unlabelled, counted, quoted};
+use crate::message::{Message, message};
 
 /// A shorter run of passages with no spans says too little.
 const SHORTEST_IDLE_RUN: usize = 4;
 
 /// How seldom the run must arise by chance, at the rate of the passages before it.
 const CHANCE_OF_IDLE_RUN: f64 = 1e-3;
-
-const CHOICE_HINT: &str = "`--unlabelled skip` leaves out every text without spans; \
-    if they were read and have no entities, use `--unlabelled keep`";
 
 /// What a file says about whether a passage was annotated.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,14 +36,14 @@ pub fn settle(
     problems: &mut Problems,
 ) {
     let with = |status: Status| passages.iter().filter(move |it| it.status == status);
-    let mut refuse = |first: &Passage, what: String, hint: &str| {
+    let mut refuse = |first: &Passage, what: String, hint: Message| {
         first.in_place(problems, |it| {
             it.fault("not-annotated", first.line, what, hint)
         });
     };
     if with(Status::Unlisted).count() == passages.len() {
         let what = "has text, but no record has spans";
-        return problems.fault("bad-record", passages[0].line, what, SHAPE_HINT);
+        return problems.refuse(Some(passages[0].line), misshapen(what));
     }
     // A tagger that found nothing has still read the text.
     if role == Role::Predicted {
@@ -56,25 +56,23 @@ pub fn settle(
             "is a binary answer about one span, which leaves the other words unknown; the file has {}",
             counted(with(Status::Binary).count(), "such record")
         );
-        let hint = "train on fully annotated texts, as Prodigy's `ner.manual` and \
-            `ner.silver-to-gold` make; `--unlabelled skip` leaves the binary answers out";
-        return refuse(first, what, hint);
+        let advice = "train on fully annotated texts, as Prodigy's `ner.manual` and `ner.silver-to-gold` make; ";
+        let skip = keys::UNLABELLED.to(Unlabelled::Skip);
+        return refuse(
+            first,
+            what,
+            message![advice, skip, " leaves the binary answers out"],
+        );
     }
     match choice {
         None => {
-            if let Some(first) = with(Status::Unlisted).next() {
-                let what = format!(
-                    "has no list of spans, so perhaps was never annotated; the file has {}",
-                    counted(with(Status::Unlisted).count(), "such record")
-                );
-                refuse(first, what, CHOICE_HINT);
-            } else if let Some(run) = idle_run(passages) {
-                let what = format!(
-                    "from here on, the last {} of {} texts have no spans, so perhaps were never annotated",
-                    run.len(),
-                    passages.len()
-                );
-                refuse(&run[0], what, CHOICE_HINT);
+            if let Some((first, what)) = doubt(passages) {
+                let hint = message![
+                    keys::UNLABELLED.to(Unlabelled::Skip),
+                    " leaves out every text without spans; if they were read and have no entities, use ",
+                    keys::UNLABELLED.to(Unlabelled::Keep),
+                ];
+                refuse(first, what, hint);
             }
         }
         Some(Unlabelled::Skip) => passages.retain(|passage| {
@@ -87,6 +85,30 @@ pub fn settle(
         }),
         Some(Unlabelled::Keep) => {}
     }
+}
+
+/// The first passage that may never have been annotated, and why that is likely.
+fn doubt(passages: &[Passage]) -> Option<(&Passage, String)> {
+    let unlisted = Vec::from_iter(passages.iter().filter(|it| it.status == Status::Unlisted));
+    if let Some(first) = unlisted.first() {
+        let count = counted(unlisted.len(), "such record");
+        let what = "has no list of spans, so perhaps was never annotated; the file has";
+        return Some((first, format!("{what} {count}")));
+    }
+    if let Some(run) = idle_run(passages) {
+        let last = format!("the last {} of {} texts", run.len(), passages.len());
+        let what = format!("from here on, {last} have no spans, so perhaps were never annotated");
+        return Some((&run[0], what));
+    }
+    let idle = Vec::from_iter(passages.iter().filter(|it| is_idle(it)));
+    let Missed { first, name, texts } = Missed::among(&idle, passages)?;
+    let what = format!(
+        "has no spans, though {} is an entity elsewhere; {texts} of the {} texts with no spans \
+         hold such names, so perhaps were never annotated",
+        quoted(name),
+        idle.len(),
+    );
+    Some((first, what))
 }
 
 fn is_idle(passage: &Passage) -> bool {

@@ -61,11 +61,17 @@ impl WrittenSpan {
         }
     }
 
-    /// From `[start, end, type]` or an object, one for each of its types.
+    /// From `[start, end, type]`, `[type, start, end]` or an object, one for each of its types.
     pub fn from_json(span: &Value) -> Option<Vec<Self>> {
+        let is_name = |text: &str| whole_number(text.trim()).is_none();
+        let has_type_first = span[0].as_str().is_some_and(is_name)
+            && span[1].is_u64()
+            && span[2].is_u64()
+            && span.get(3).is_none();
         let field = |index: usize, keys: &[&str]| {
             let by_key = || keys.iter().find_map(|&key| span.get(key));
-            span.get(index).or_else(by_key)
+            span.get((index + usize::from(has_type_first)) % 3)
+                .or_else(by_key)
         };
         let offset = |index: usize, keys| {
             let value = field(index, keys).or_else(|| span["pos"].get(index))?;
