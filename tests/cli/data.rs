@@ -248,3 +248,55 @@ fn an_endless_file_is_refused_under_a_memory_cap() {
     shell.args(["-c", capped, env!("CARGO_BIN_EXE_burn-ner")]);
     crate::Ran::from(shell.output().unwrap()).failed(1, "limit of 256 MiB");
 }
+
+#[test]
+fn nested_entities_are_counted_converted_and_scored() {
+    let desk = Desk::new();
+    let spans = r#"[[0, 11, "ORG"], [0, 4, "LOC"], [5, 15, "MISC"]]"#;
+    desk.write(
+        "a",
+        format!(r#"{{"text": "Lima United won", "label": {spans}}}"#),
+    );
+    assert_eq!(
+        desk.run("data check a --json").json()["overlaps"],
+        json!({"nested": 1, "depth": 2, "crossing": 2})
+    );
+    let columns = desk.run("data convert a --to conll").succeeded().stdout;
+    assert!(columns.ends_with("Lima B-ORG B-LOC\nUnited I-ORG B-MISC\nwon O I-MISC\n\n"));
+    desk.write("b", columns);
+    assert_eq!(desk.run("score b b --json").json()["correct"], 3);
+
+    desk.run("train --set model.kind=dictionary --data b --out run")
+        .succeeded();
+    // The second time, it knows the file for its own and replaces it.
+    for _ in 0..2 {
+        let scores = desk
+            .run("evaluate --model run a --predictions p --json")
+            .json();
+        assert_eq!(scores["gold"], 3);
+        assert_eq!(desk.run("score p --json").json(), scores);
+    }
+}
+
+#[test]
+fn a_setting_is_named_as_the_command_takes_it() {
+    let desk = Desk::new();
+    desk.write("data.encoding", b"Le\xf3n B-LOC\n");
+    for command in ["data check", "train --data"] {
+        desk.run(&format!("{command} data.encoding"))
+            .failed(1, "error: data.encoding:1: ")
+            .said("with `--encoding`,");
+    }
+    desk.write(
+        "s.toml",
+        "data = \"data.encoding\"\n[[cells]]\nname = \"a\"\n",
+    );
+    desk.run("experiment run s.toml --check")
+        .failed(1, "with `data.encoding`,");
+
+    desk.write("d/train.txt", "Ana B-PER\n");
+    desk.run("data check d").succeeded().said("use `--run-on`");
+    desk.write("d/train.conll", "Ana B-PER\n");
+    desk.run("train --data d")
+        .failed(1, "`--set data.train=FILE`");
+}

@@ -176,6 +176,7 @@ fn where_o_is_an_empty_cell_a_title_is_no_word_and_a_first_sentence_no_title() {
         for title in [
             "",
             "My corpus\n",
+            "```tsv\n",
             "My corpus\n\n",
             "My corpus\t\nsaved on Monday\t\n\t\n",
         ] {

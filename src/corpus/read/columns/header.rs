@@ -3,7 +3,7 @@
 use super::rows::{Kind, Row};
 use crate::corpus::read::Reading;
 use crate::corpus::read::names::{TAG_NAMES, WORD_NAMES, rank};
-use crate::corpus::read::spelling::{is_o, is_tag, names_a_type, whole_number};
+use crate::corpus::read::spelling::{is_o, is_tag, may_be_tag, names_a_type, whole_number};
 use crate::corpus::{Column, ReadOptions, quoted};
 
 pub const MOST_TITLE_ROWS: usize = 20;
@@ -94,9 +94,9 @@ fn count_titles(rows: &[Row], top: &[usize], width: usize, tags_are_plain: bool)
     if tags_are_plain && !untagged.is_empty() && !tagged.iter().any(|row| row.has(is_o)) {
         // Words outside entities have no tag either, so only its shape tells a title from them.
         let shape = |row: &Row| (row.written, row.has(|cell| cell.contains(' ')));
-        return top
-            .take_while(|(row, _)| untagged.iter().all(|it| shape(it) != shape(row)))
-            .count();
+        let is_title =
+            |row: &Row| !row.has(may_be_tag) && untagged.iter().all(|it| shape(it) != shape(row));
+        return top.take_while(|(row, _)| is_title(row)).count();
     }
     // Here titles stand apart from the words, and a row among words has lost its tag.
     let is_break = |row: &Row| matches!(row.kind, Kind::Blank | Kind::DocumentMarker);

@@ -29,7 +29,7 @@ impl Separator {
 pub enum Kind {
     Blank,
     DocumentMarker,
-    /// `# key = value`
+    /// `# key = value`, or the fence around a table that was pasted from Markdown.
     Metadata,
     /// `#` and text that does not end in a tag: a comment, or the word `#` with a bad tag.
     Remark,
@@ -97,6 +97,9 @@ fn classify(text: &str, cells: &[Cow<str>]) -> Kind {
     let (Some(first), Some(last)) = (cells.first(), cells.last()) else {
         return Kind::Blank;
     };
+    if cells.len() == 1 && first == text && first.starts_with("```") {
+        return Kind::Metadata;
+    }
     // A spreadsheet may have quoted the comment.
     let text = if first.starts_with("# ") && text.starts_with('"') {
         first
