@@ -16,6 +16,19 @@ pub enum Control {
     Setting(&'static str),
     /// The column to score in a file of predictions.
     PredictedColumn,
+    /// The data to train on.
+    Data,
+    /// The folder of a run or a study.
+    Out,
+    Resume,
+    Device,
+    /// The CPU as the device.
+    Cpu,
+    Threads,
+    /// Checking a study without running it.
+    Check,
+    /// Making a study's outdated runs again.
+    Replace,
 }
 
 /// What a front end calls a control, with a value if one is given. `None` keeps the library's name.
@@ -31,6 +44,14 @@ impl Control {
         let name = match self {
             Self::Setting(key) => key,
             Self::PredictedColumn => "predicted_column",
+            Self::Data => "Settings::data",
+            Self::Out => "Training::out",
+            Self::Resume => "Training::resume",
+            Self::Device => "Runtime::device",
+            Self::Cpu => "DeviceChoice::Cpu",
+            Self::Threads => "Runtime::threads",
+            Self::Check => "check",
+            Self::Replace => "replace",
         };
         let text = match &value {
             Some(value) => format!("`{name} = {value}`"),

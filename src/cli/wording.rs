@@ -32,13 +32,21 @@ pub fn as_flag(control: Control, value: Option<&Value>) -> Option<String> {
     let flag = match control {
         Control::Setting(key) => {
             let own = key.trim_start_matches("data.").replace('_', "-");
-            if !FLAGS.contains(&own) {
+            let Some(flag) = FLAGS.get(&own) else {
                 let assignment = format!("--set {key}={}", typed(value?));
                 return FLAGS.contains("set").then_some(assignment);
-            }
-            own
+            };
+            flag
         }
-        Control::PredictedColumn => "predicted-column".to_owned(),
+        Control::PredictedColumn => "predicted-column",
+        Control::Data => "data",
+        Control::Out => "out",
+        Control::Resume => "resume",
+        Control::Device => "device",
+        Control::Cpu => "device cpu",
+        Control::Threads => "threads",
+        Control::Check => "check",
+        Control::Replace => "replace",
     };
     Some(match value {
         None | Some(Value::Bool(true)) => format!("--{flag}"),
@@ -51,5 +59,52 @@ fn typed(value: &Value) -> String {
         Value::String(text) => text.clone(),
         Value::Array(items) => Vec::from_iter(items.iter().map(typed)).join(","),
         other => other.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+
+    fn flags(command: &clap::Command) -> Vec<String> {
+        let own = command.get_arguments().filter_map(|it| it.get_long());
+        let inner = command.get_subcommands().flat_map(flags);
+        own.map(|it| format!("--{it}")).chain(inner).collect()
+    }
+
+    fn lines_with(flags: &[String], path: &Path) -> Vec<String> {
+        // `slurm.rs` writes command lines for a cluster to run.
+        if ["cli", "tests", "tests.rs", "slurm.rs"]
+            .iter()
+            .any(|it| path.ends_with(it))
+        {
+            return Vec::new();
+        }
+        if let Ok(entries) = path.read_dir() {
+            return entries
+                .flat_map(|it| lines_with(flags, &it.unwrap().path()))
+                .collect();
+        }
+        let is_rust = path.extension().is_some_and(|it| it == "rs");
+        let text = if is_rust {
+            std::fs::read_to_string(path).unwrap()
+        } else {
+            String::new()
+        };
+        let code = text
+            .lines()
+            .filter(|line| !line.trim_start().starts_with("//"));
+        let found = code.filter(|line| flags.iter().any(|flag| line.contains(flag)));
+        found
+            .map(|line| format!("{}: {line}", path.display()))
+            .collect()
+    }
+
+    #[test]
+    fn no_message_outside_the_command_line_names_a_flag() {
+        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+        assert_eq!(lines_with(&flags(&Command::command()), &source), [""; 0]);
     }
 }

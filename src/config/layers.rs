@@ -75,7 +75,7 @@ impl Layer {
     pub fn assignments(assignments: &[impl AsRef<str>]) -> Result<Self> {
         let mut layer = Self::default();
         for assignment in assignments {
-            let origin = format!("--set {}", assignment.as_ref());
+            let origin = assignment.as_ref();
             let Some((key, text)) = assignment.as_ref().split_once('=') else {
                 let error = Error::new(ErrorKind::Settings, format!("{origin}: no `=`"));
                 return Err(error.with_hint("write KEY=VALUE, such as train.epochs=3"));

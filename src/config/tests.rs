@@ -78,7 +78,7 @@ fn an_unknown_key_gets_the_nearest_one() {
         let error = set(&[&format!("{typed}=1")]).unwrap_err();
         assert_eq!(
             error.to_string(),
-            format!("--set {typed}=1: `{typed}` is not a setting")
+            format!("{typed}=1: `{typed}` is not a setting")
         );
         assert!(
             error

@@ -120,12 +120,12 @@ impl Config {
             (
                 data.train.is_none() && (data.dev.is_some() || data.test.is_some()),
                 "there is a dev or test file, but no training file",
-                "name one with --set data.train=FILE",
+                "set data.train=FILE",
             ),
             (
                 data.dev_share.is_some() && data.train.is_none(),
                 "`data.dev_share` is set, but there is no training file",
-                "name one with --data FILE",
+                "set data.train=FILE",
             ),
             (
                 data.dev_share.is_some() && data.dev.is_some(),
@@ -154,7 +154,7 @@ impl Config {
             (
                 data.train_on_dev && data.train.is_some() && data.dev.is_none(),
                 "`data.train_on_dev` is set, but there is no dev file",
-                "name one with --set data.dev=FILE",
+                "set data.dev=FILE",
             ),
         ];
         match conflicts.into_iter().find(|(holds, ..)| *holds) {

@@ -11,6 +11,7 @@ use super::slurm::Request;
 use super::{refusal, too_large};
 use crate::config::{Layer, flatten};
 use crate::error::Result;
+use crate::message::{Control, message};
 
 /// The most cells in the grid, and also the most `[[cells]]` tables.
 const MOST_CELLS: usize = 1000;
@@ -297,9 +298,12 @@ impl StudyFile {
             .chain(self.base.settings.keys())
             .find(|key| ["data", "data.train"].contains(key));
         if let Some(key) = clash {
-            let error = refusal(format!(
-                "--data replaces only the top-level `data`, but the study also sets `{key}`"
-            ));
+            let error = refusal(message![
+                Control::Data,
+                format!(
+                    " replaces only the top-level `data`, but the study also sets `{key}`"
+                )
+            ]);
             return Err(error.with_hint("change the paths in the file, or link your copy to them"));
         }
         self.base.data = Some(data.to_owned());

@@ -28,7 +28,7 @@ use std::path::Path;
 
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
-use crate::message::Message;
+use crate::message::{Control, Message, message};
 use file::StudyFile;
 use folder::StudyFolder;
 use grid::Cell;
@@ -122,7 +122,11 @@ impl Study {
             .iter()
             .find(|name| !trials.iter().any(|trial| is_named(trial, name)))
         {
-            let hint = format!("--check lists the runs; the first is {}", trials[0].name);
+            let hint = message![
+                Control::Check,
+                " lists the runs; the first is ",
+                &trials[0].name
+            ];
             return Err(refusal(format!("the study has no run or cell `{name}`")).with_hint(hint));
         }
         trials.retain(|trial| names.is_empty() || names.iter().any(|name| is_named(trial, name)));

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::{Split, Study, refusal};
 use crate::error::{Error, Result};
 use crate::files;
+use crate::message::{Control, message};
 
 const REPORT_EXTENSIONS: [&str; 6] = ["json", "md", "tex", "csv", "svg", "html"];
 
@@ -22,9 +23,11 @@ impl Study {
         if let Some((_, what)) = self.inputs().into_iter().find(|(path, _)| is_folder(path)) {
             let folder = self.folder.path.display();
             let message = format!("the study would write into {folder}, which is its {what}");
-            return Err(refusal(message).with_hint(
-                "give --out another folder, or rename the study's file; move any `records` there too",
-            ));
+            return Err(refusal(message).with_hint(message![
+                "give ",
+                Control::Out,
+                " another folder, or rename the study's file; move any `records` there too"
+            ]));
         }
         let summary = files::read_json::<Value>(&self.report_path(split, "json"));
         if summary.is_ok_and(|summary| summary.get("runs_used").is_some()) {
@@ -71,5 +74,9 @@ pub(super) fn not_ours(path: &Path) -> Error {
     refusal(format!(
         "the study would replace {path}, which it did not write"
     ))
-    .with_hint("move that file, or give --out another folder")
+    .with_hint(message![
+        "move that file, or give ",
+        Control::Out,
+        " another folder"
+    ])
 }

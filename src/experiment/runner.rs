@@ -7,6 +7,7 @@ use super::{Split, Study, Trial};
 use crate::backend::Device;
 use crate::corpus::counted;
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::{Control, message};
 use crate::monitor::Monitor;
 use crate::train::{Data, RunFolder, check_device, train_and_score};
 
@@ -163,5 +164,11 @@ pub fn refuse_stale(checked: &[Checked]) -> Result<()> {
         "the study's folder has {} made with other settings or data:{listed}{more}",
         counted(stale.len(), "run")
     );
-    Err(Error::new(ErrorKind::Run, message).with_hint("undo the change, give --out another folder, or add --replace to set them aside and run them again"))
+    Err(Error::new(ErrorKind::Run, message).with_hint(message![
+        "undo the change, give ",
+        Control::Out,
+        " another folder, or add ",
+        Control::Replace,
+        " to set them aside and run them again"
+    ]))
 }

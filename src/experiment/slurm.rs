@@ -15,6 +15,7 @@ use super::ownership::not_ours;
 use super::{Study, Trial, refusal};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
+use crate::message::{Control, message};
 
 /// Slurm's default for `MaxArraySize`.
 const USUAL_ARRAY_SIZE: usize = 1001;
@@ -240,7 +241,7 @@ fn sbatch(logs: &Path, name: &str, script: &str, options: &[String]) -> Result<S
         .current_dir(logs);
     let output = command.output().map_err(|cause| match cause.kind() {
         io::ErrorKind::NotFound => Error::new(ErrorKind::Run, "`sbatch` is not on the PATH")
-            .with_hint("submit from a cluster's login node, or leave out --slurm"),
+            .with_hint("submit from a cluster's login node, or run the study without Slurm"),
         _ => Error::io("cannot run", "sbatch".as_ref(), cause),
     })?;
     let [said, complaint] =
@@ -271,7 +272,7 @@ fn as_pattern(folder: &Path) -> Result<String> {
         let error = refusal(format!(
             "Slurm cannot write logs to {text}, whose path has a backslash"
         ));
-        return Err(error.with_hint("give --out another folder"));
+        return Err(error.with_hint(message!["give ", Control::Out, " another folder"]));
     }
     Ok(text.replace('%', "%%"))
 }

@@ -72,8 +72,7 @@ impl Manifest {
             .labels()
             .filter(|_| class.is_none_or(|class| class.ends_with("ForTokenClassification")));
         let Some(mut labels) = labels else {
-            let mend =
-                "train a tagger from it first, with `burn-ner train --set model.encoder=NAME`";
+            let mend = "train a tagger from it first, with model.encoder=NAME";
             return Err(refuse("is an encoder, not a trained tagger".into(), mend));
         };
         let Some(tags) = encoder.tags() else {

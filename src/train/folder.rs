@@ -12,6 +12,7 @@ use super::{FORMAT_VERSION, Identity, Record};
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
+use crate::message::{Control, Message, message};
 use crate::score::EvalRecord;
 
 /// Where runs go when no folder is named.
@@ -63,7 +64,7 @@ impl RunFolder {
 
     /// Refuses a folder that holds anything but a run, and without `resume` any saved work.
     pub fn claim(path: &Path, resume: bool) -> Result<Self> {
-        let refuse = |what: &str, mend: &str| {
+        let refuse = |what: &str, mend: Message| {
             Err(Error::new(ErrorKind::Run, format!("{} {what}", path.display())).with_hint(mend))
         };
         let has = |file: &str| path.join(file).exists();
@@ -76,15 +77,24 @@ impl RunFolder {
         if !is_empty && !has(SETTINGS) && !has(RECORD) {
             return refuse(
                 "holds files that are not a run's",
-                "give --out a new or empty folder",
+                message!["give ", Control::Out, " a new or empty folder"],
             );
         }
         let folder = Self::lock(path.to_owned(), created)?;
         if !resume && has(RECORD) {
-            return refuse("holds a finished run", "give --out another folder");
+            return refuse(
+                "holds a finished run",
+                message!["give ", Control::Out, " another folder"],
+            );
         }
         if !resume && has(CHECKPOINT) {
-            let mend = "add --resume to go on with it, or give --out another folder";
+            let mend = message![
+                "add ",
+                Control::Resume,
+                " to go on with it, or give ",
+                Control::Out,
+                " another folder"
+            ];
             return refuse("holds an unfinished run", mend);
         }
         Ok(folder)
@@ -102,8 +112,11 @@ impl RunFolder {
             Err(TryLockError::Error(cause)) => Err(cannot_lock(cause)),
             Err(TryLockError::WouldBlock) => {
                 let message = format!("another burn-ner is training in {}", path.display());
-                Err(Error::new(ErrorKind::Run, message)
-                    .with_hint("wait for it, or give --out another folder"))
+                Err(Error::new(ErrorKind::Run, message).with_hint(message![
+                    "wait for it, or give ",
+                    Control::Out,
+                    " another folder"
+                ]))
             }
         }
     }
@@ -122,7 +135,8 @@ impl RunFolder {
             .map(|run| format!("\n  {}", run.display()))
             .collect();
         let message = format!("{RUNS} has {} unfinished runs{names}", runs.len());
-        Err(Error::new(ErrorKind::Run, message).with_hint("name the one to resume with --out"))
+        Err(Error::new(ErrorKind::Run, message)
+            .with_hint(message!["name the one to resume with ", Control::Out]))
     }
 
     /// The settings that the run in `path` was started with, if there is one.

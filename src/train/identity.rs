@@ -12,6 +12,7 @@ use crate::config::{Config, Head, Precision, TrainPrecision, flatten};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::hub::{CONFIG, ModelFiles};
+use crate::message::{Control, message};
 
 /// Raised when the same settings and data would train differently, by more than rounding.
 const NUMERICS_VERSION: u32 = 1;
@@ -231,7 +232,10 @@ impl Identity {
             return Ok(());
         }
         let message = format!("{} holds a different run:\n  {changes}", folder.display());
-        Err(Error::new(ErrorKind::Run, message)
-            .with_hint("resume with what it was started with, or give --out another folder"))
+        Err(Error::new(ErrorKind::Run, message).with_hint(message![
+            "resume with what it was started with, or give ",
+            Control::Out,
+            " another folder"
+        ]))
     }
 }

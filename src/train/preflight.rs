@@ -12,6 +12,7 @@ use super::plan::{Plan, Step};
 use crate::backend::{Kernels, to_host};
 use crate::config::{Method, TrainConfig};
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::{Control, message};
 use crate::model::{BodySpec, EncoderInfo, Network, NetworkSpec};
 
 const VALUE_BYTES: u64 = size_of::<f32>() as u64;
@@ -31,8 +32,11 @@ pub fn check_disk(run: &Run, parameters: usize, fixed: usize) -> Result<()> {
             let (folder, needed, free) = (folder.display(), HumanBytes(needed), HumanBytes(free));
             let message =
                 format!("{folder} needs {needed} for checkpoints, and its disk has {free} free");
-            Err(Error::new(ErrorKind::Io, message)
-                .with_hint("free some space, or give --out a folder on another disk"))
+            Err(Error::new(ErrorKind::Io, message).with_hint(message![
+                "free some space, or give ",
+                Control::Out,
+                " a folder on another disk"
+            ]))
         }
         _ => Ok(()),
     }

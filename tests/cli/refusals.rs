@@ -8,7 +8,7 @@ use crate::{Desk, Ran, TRAIN, fixture};
 #[test]
 fn an_error_says_where_what_and_how_to_mend_it() {
     let ran = Desk::new().run("train --set train.epoch=3").failed(2, "");
-    let expected = "error: --set train.epoch=3: `train.epoch` is not a setting\n\n\
+    let expected = "error: train.epoch=3: `train.epoch` is not a setting\n\n\
                     hint: did you mean `train.epochs`? docs/settings.md lists every setting\n";
     assert_eq!(ran.stderr, expected);
 }

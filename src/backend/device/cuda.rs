@@ -12,6 +12,7 @@ use super::cubecl::start_device;
 use super::{Found, Handle};
 use crate::backend::gpu::Cuda;
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::{Control, message};
 
 /// What CubeCL's kernels include, or those headers in turn. Some packagings split them up.
 const HEADERS: [&str; 4] = ["cuda_runtime.h", "cuda_bf16.h", "mma.h", "crt/mma.h"];
@@ -19,7 +20,7 @@ const HEADERS: [&str; 4] = ["cuda_runtime.h", "cuda_bf16.h", "mma.h", "crt/mma.h
 pub fn find(number: usize) -> Result<Found> {
     let unusable = |cause: String, mend: &str| {
         Error::new(ErrorKind::Device, format!("no usable CUDA GPU: {cause}"))
-            .with_hint(format!("{mend}, or use `--device cpu`"))
+            .with_hint(message![format!("{mend}, or use "), Control::Cpu])
     };
     let driver_failed = |cause| {
         let cause = format!("the NVIDIA driver answered {cause}");

@@ -22,6 +22,7 @@ use burn::backend::Flex;
 
 use super::{Kernels, settle, to_host};
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::{Control, message};
 
 /// Work that can run on any backend.
 pub trait Job: Send {
@@ -110,7 +111,7 @@ impl Device {
             .build()
             .map_err(|cause| {
                 Error::new(ErrorKind::Device, format!("cannot start threads: {cause}"))
-                    .with_hint("ask for fewer with --threads")
+                    .with_hint(message!["ask for fewer with ", Control::Threads])
             })?;
         let threads = Arc::new(threads);
         let mut open = |found: Result<Found>, passed_over: &[String]| {
@@ -203,7 +204,10 @@ fn failed(device: &str, cause: &str) -> Error {
     let cause = failure::shorten(cause);
     if failure::is_out_of_memory(&cause) {
         return Error::out_of_memory(format!("{device} ran out of memory: {cause}")).with_hint(
-            "lower context.max_subwords, use a smaller encoder, or use another --device",
+            message![
+                "lower context.max_subwords, use a smaller encoder, or use another ",
+                Control::Device
+            ],
         );
     }
     // A quota does not show in the free space.
@@ -215,8 +219,11 @@ fn failed(device: &str, cause: &str) -> Error {
         return Error::new(ErrorKind::Io, message)
             .with_hint("free some space there, or set XDG_CACHE_HOME to another folder");
     }
-    Error::new(ErrorKind::Device, format!("{device} failed: {cause}"))
-        .with_hint("try another --device; RUST_BACKTRACE=1 shows where it failed")
+    Error::new(ErrorKind::Device, format!("{device} failed: {cause}")).with_hint(message![
+        "try another ",
+        Control::Device,
+        "; RUST_BACKTRACE=1 shows where it failed"
+    ])
 }
 
 /// Waits for a GPU's queued work.
@@ -273,7 +280,10 @@ impl fmt::Display for Device {
 #[cfg(not(all(any(test, feature = "ndarray"), feature = "wgpu", feature = "cuda")))]
 fn not_built(feature: &str) -> Result<Found> {
     let message = format!("this build has no {feature} backend");
-    let hint = format!("build with `--features {feature}`, or use `--device cpu`");
+    let hint = message![
+        format!("build with `--features {feature}`, or use "),
+        Control::Cpu
+    ];
     Err(Error::new(ErrorKind::Device, message).with_hint(hint))
 }
 

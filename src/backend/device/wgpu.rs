@@ -9,6 +9,7 @@ use super::cubecl::start_device;
 use super::{Found, Handle};
 use crate::backend::gpu::Wgpu;
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::{Control, message};
 
 /// A software adapter is far slower than the CPU backend, so it serves only when asked for.
 pub fn find(accept_software: bool) -> Result<Found> {
@@ -38,7 +39,7 @@ pub fn find(accept_software: bool) -> Result<Found> {
             None => "no Vulkan, Metal or DirectX adapter was found".to_owned(),
         };
         Error::new(ErrorKind::Device, format!("no usable wgpu GPU: {cause}"))
-            .with_hint("install your GPU's driver, or use `--device cpu`")
+            .with_hint(message!["install your GPU's driver, or use ", Control::Cpu])
     })?;
     let (name, api) = (&adapter.name, adapter.backend);
     start_device(name, "wgpu", || Wgpu::name(&device))?;

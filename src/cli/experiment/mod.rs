@@ -10,6 +10,7 @@ use super::destination::check_stdout;
 use super::flags::DeviceFlags;
 use super::output;
 use super::progress::Label;
+use super::wording::worded;
 use crate::backend::DeviceChoice;
 use crate::corpus::counted;
 use crate::error::{Error, ErrorKind, Result};
@@ -240,8 +241,11 @@ fn refuse_failures(outcome: &Outcome) -> Result<()> {
         return Ok(());
     }
     let failures = outcome.failed.iter().map(|(name, error)| {
-        let hint = error.hint().map(|hint| format!(" ({hint})"));
-        format!("\n  {name}: {error}{}", hint.unwrap_or_default())
+        let hint = error
+            .hint_message()
+            .map(|hint| format!(" ({})", worded(hint)));
+        let what = worded(error.message());
+        format!("\n  {name}: {what}{}", hint.unwrap_or_default())
     });
     let message = format!(
         "{} failed:{}",

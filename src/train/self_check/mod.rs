@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 use crate::backend::{Device, cache};
 use crate::config::Precision;
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::{Control, message};
 use crate::monitor::Monitor;
 use probe::{Angles, Probe, Values, Weights, specs};
 
@@ -136,9 +137,11 @@ pub fn verdict(gpu: &Device, comparisons: &[Comparison]) -> Result<()> {
         "{gpu} failed its self-check ({}, {}): {} is off by {:.1e} of the CPU's, and {:.0e} is allowed",
         failed.part, failed.precision, failed.worst, failed.error, failed.allowed
     );
-    Err(Error::new(ErrorKind::Device, message).with_hint(
-        "use `--device cpu`, or try another driver; `burn-ner device` runs the check again",
-    ))
+    Err(Error::new(ErrorKind::Device, message).with_hint(message![
+        "use ",
+        Control::Cpu,
+        ", or try another driver; `burn-ner device` runs the check again"
+    ]))
 }
 
 /// Fails unless `gpu` passes, or has passed with this build and driver.
