@@ -183,3 +183,63 @@ impl<'a> Sentence<'a> {
         self.0.tags().iter().map(ToString::to_string).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_record_gives_the_same_sentences_and_documents() {
+        let entities = [(0..2, "ORG"), (0..1, "LOC")];
+        let spans = Record::word_spans(["Lima", "United", "won"], entities.clone());
+        let text = Record::text("Lima United won", [(0..4, "LOC"), (0..11, "ORG")]);
+        for record in [spans.clone(), text] {
+            let corpus = Corpus::from_records([record]).unwrap();
+            assert_eq!(corpus.sentences().next().unwrap().entities(), entities);
+        }
+        for record in [spans, Record::tags(["Ana", "left"], ["U-PER", "O"])] {
+            let records = ["a", "a", "b"].map(|name| record.clone().document(name));
+            let corpus = Corpus::from_records(records).unwrap();
+            assert_eq!(
+                Vec::from_iter(corpus.documents().map(|it| it.len())),
+                [2, 1]
+            );
+        }
+    }
+
+    #[test]
+    fn records_are_checked_as_files_are() {
+        let good = Record::tags(["Ana"], ["B-PER"]);
+        for (records, expected) in [
+            (vec![], "records: has no words"),
+            (
+                vec![good.clone(), Record::tags(["Lima", "won"], ["B-LOC"])],
+                "records:2: has 2 words but 1 tag",
+            ),
+            (
+                vec![good.clone(), Record::tags(["Lima"], ["LOC"])],
+                "records:2: `LOC` is not a tag",
+            ),
+            (
+                vec![good, Record::text("Rain", [])],
+                "records:2: has spans, among records with tags",
+            ),
+            (
+                vec![Record::word_spans(["Ana"], [(0..3, "PER")])],
+                "records:1: the PER span 0..3 runs past",
+            ),
+        ] {
+            let said = Corpus::from_records(records).unwrap_err().to_string();
+            assert!(said.starts_with(expected), "{said}");
+        }
+        let in_bytes = [Record::text("Zoë Ödön left Lima", [(5..11, "PER")])];
+        let error = Corpus::from_records(in_bytes.clone()).unwrap_err();
+        assert!(error.hint().unwrap().contains("`data.offsets = \"bytes\"`"));
+        let settings = Settings::new().set("data.offsets", "bytes").unwrap();
+        let corpus = Corpus::from_records_with(in_bytes, &settings).unwrap();
+        assert_eq!(
+            corpus.sentences().next().unwrap().entities(),
+            [(1..2, "PER")]
+        );
+    }
+}
