@@ -11,8 +11,8 @@ use sha2::{Digest, Sha256};
 
 use crate::error::{Error, ErrorKind, Result};
 
-/// What a file's name ends in while it is being written.
-pub const PARTIAL: &str = ".partial";
+/// What a file's name ends in while it is being written. No one else's file is named so.
+pub const PARTIAL: &str = ".burn-ner-partial";
 
 pub const RESTORE: &str = "restore it from a copy; in the Hugging Face cache, delete the model's folder to download it again";
 
@@ -20,7 +20,7 @@ pub const RESTORE: &str = "restore it from a copy; in the Hugging Face cache, de
 pub const CHECKSUM_KEY: &str = "burn-ner.crc32";
 
 /// Where `path` is written before it is renamed into place.
-pub fn aside(path: &Path) -> PathBuf {
+fn aside(path: &Path) -> PathBuf {
     let mut aside = path.as_os_str().to_owned();
     aside.push(PARTIAL);
     aside.into()
@@ -44,7 +44,14 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 }
 
 pub fn create_folder(path: &Path) -> Result<()> {
-    fs::create_dir_all(path).map_err(|cause| Error::io("cannot create", path, cause))
+    fs::create_dir_all(path).map_err(|cause| match path.is_file() {
+        true => Error::new(
+            ErrorKind::Io,
+            format!("{} is a file, and a folder is needed", path.display()),
+        )
+        .with_hint("name a new or empty folder"),
+        false => Error::io("cannot create", path, cause),
+    })
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use same_file::Handle;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::files;
 
 /// Enough of a file to tell what wrote it.
 const BYTES_TO_RECOGNISE: u64 = 1 << 16;
@@ -28,7 +27,6 @@ impl Destination<'_> {
             let message = format!("{} {} {fault}", self.flag, self.path.display());
             Err(Error::new(ErrorKind::Settings, message).with_hint(hint))
         };
-        let aside = files::aside(self.path);
         for &(input, name) in inputs {
             if is_same_file(self.path, input) {
                 return refuse(&format!("is {name}"), "name another file");
@@ -43,11 +41,6 @@ impl Destination<'_> {
         }
         if self.place().is_none() {
             return refuse("is in a folder that does not exist", "name another file");
-        }
-        if inputs.iter().any(|(input, _)| is_same_file(&aside, input)) || !self.may_replace(&aside)
-        {
-            let fault = format!("is written by way of {}, which exists", aside.display());
-            return refuse(&fault, "name another file, or move that one");
         }
         if !replace && !self.may_replace(self.path) {
             let fault = format!("exists, and is not a file that {} wrote", self.flag);

@@ -106,7 +106,7 @@ fn report(model: &str, corpus: &Corpus, findings: &EvalRecord) -> String {
 }
 
 fn check_destinations(arguments: &Arguments) -> Result<()> {
-    check_stdout([&arguments.file])?;
+    check_stdout([&arguments.file, &PathBuf::from(&arguments.model.model)])?;
     let scored = match arguments.file.is_dir() {
         true => "the folder being scored",
         false => "the file being scored",

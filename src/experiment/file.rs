@@ -300,9 +300,7 @@ impl StudyFile {
         if let Some(key) = clash {
             let error = refusal(message![
                 Control::Data,
-                format!(
-                    " replaces only the top-level `data`, but the study also sets `{key}`"
-                )
+                format!(" replaces only the top-level `data`, but the study also sets `{key}`")
             ]);
             return Err(error.with_hint("change the paths in the file, or link your copy to them"));
         }

@@ -104,9 +104,9 @@ fn errors(systems: &[System]) -> Markup {
         }
         @if all().count() < made {
             p.note {
-                "This page lists " (all().count()) " of the " (made) " errors: the first " (share)
-                @if has_cells { " of each cell" }
-                ". The scores and the confusion count them all."
+                "This page lists " (all().count()) " of the " (made) " errors"
+                @if has_cells { ", the first " (share) " of each cell" }
+                ". The scores and the confusion matrix count them all."
             }
         }
         @if runs().any(|run| run.corpus.is_some()) {

@@ -152,7 +152,11 @@ fn a_run_that_diverges_fails() {
 fn a_disk_that_fills_up_spares_the_checkpoint_and_offers_to_resume() {
     let desk = Desk::new();
     fs::create_dir(desk.path("run")).unwrap();
-    std::os::unix::fs::symlink("/dev/full", desk.path("run/model.safetensors.partial")).unwrap();
+    std::os::unix::fs::symlink(
+        "/dev/full",
+        desk.path("run/model.safetensors.burn-ner-partial"),
+    )
+    .unwrap();
     let ran = desk
         .run(&format!("{TRAIN} --out run"))
         .failed(1, "No space left on device");

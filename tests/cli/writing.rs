@@ -21,7 +21,6 @@ fn desk() -> Desk {
 fn evaluate_writes_neither_over_nor_into_its_inputs() {
     let desk = desk();
     fs::hard_link(desk.path("docs/a.conll"), desk.path("linked")).unwrap();
-    desk.write("tags.partial", GOLD);
     let model = fs::read(desk.path("model/baseline.json")).unwrap();
     for (flags, cause) in [
         ("--report docs/a.conll", "inside the folder being scored"),
@@ -34,7 +33,6 @@ fn evaluate_writes_neither_over_nor_into_its_inputs() {
             "--predictions docs/../model/baseline.json",
             "inside the model's folder",
         ),
-        ("--predictions tags", "by way of tags.partial"),
         ("--predictions x --report ./x", "name the same file"),
     ] {
         desk.run(&format!("evaluate --model model docs --replace {flags}"))
@@ -82,6 +80,16 @@ fn no_command_adds_its_output_to_its_input() {
         command.stdout(File::options().append(true).open(&path).unwrap());
         Ran::from(command.output().unwrap()).failed(2, "the file that is being read");
         assert_eq!(fs::read_to_string(path).unwrap(), GOLD);
+    }
+    for line in [
+        "predict --model model --text Oslo",
+        "evaluate --model model docs",
+    ] {
+        let manifest = File::options()
+            .append(true)
+            .open(desk.path("model/burn-ner.json"));
+        let output = desk.command(line).stdout(manifest.unwrap()).output();
+        Ran::from(output.unwrap()).failed(2, "the file that is being read");
     }
 }
 

@@ -64,7 +64,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         files.push("-".into());
     }
     input.check(&files)?;
-    check_stdout(&files)?;
+    check_stdout(files.iter().chain([&PathBuf::from(&model.model)]))?;
     let runtime = precision.apply_to(device.runtime());
     let tagger = model.load(&runtime)?;
     if files.iter().any(|file| file == "-") && io::stdin().is_terminal() {
