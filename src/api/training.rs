@@ -140,10 +140,11 @@ impl Training {
                 .push(Layer::path(key, corpus.0.name.as_ref()));
         }
         let (config, monitor) = (self.config()?, &self.runtime.monitor);
-        monitor.warn_of(config.idle(self.settings.own_keys()));
         let data = Data::gather(&config, |key| {
             self.corpora.remove(key).map(|corpus| corpus.0)
         })?;
+        let chosen = config.with_head(data.nesting.head());
+        monitor.warn_of(chosen.idle(self.settings.own_keys()));
         describe(&data, &config, monitor);
         let device = self.runtime.open_device()?;
         let folder = match &self.out {

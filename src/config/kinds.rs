@@ -47,11 +47,15 @@ impl Kind {
 }
 
 impl Config {
-    /// These settings with `head` in place of `auto`. A kind that has no head is left alone.
+    /// These settings with `head` in place of `auto`. A baseline only ever tags words.
     pub fn with_head(&self, head: Head) -> Self {
         let mut config = self.clone();
-        if self.model.head == Head::Auto && self.model.kind.is_neural() {
-            config.model.head = head;
+        if self.model.head == Head::Auto {
+            config.model.head = if self.model.kind.is_neural() {
+                head
+            } else {
+                Head::Softmax
+            };
         }
         config
     }
@@ -99,7 +103,7 @@ impl Config {
         let usual = flatten(&Self::default().merged(&[kind.recipe()?])?.to_json());
         let mut settings = flatten(&self.to_json()).into_iter();
         // A kind with no matrix products is right to say f32, and its older records all do.
-        // They also say softmax, which was the default head.
+        // Its records also say softmax, which stands for tagging each word.
         let is_true = |key: &str, value: &Value| {
             (key == "train.precision" && value == "f32")
                 || (key == "model.head" && value == "softmax")

@@ -109,6 +109,18 @@ impl Encoded {
         })
     }
 
+    /// The words of each gold entity.
+    pub fn gold_words(&self) -> impl Iterator<Item = Range<usize>> {
+        self.sentences
+            .iter()
+            .zip(&self.entities)
+            .flat_map(|(words, entities)| {
+                entities
+                    .iter()
+                    .map(|it| words.start + it.start..words.start + it.end)
+            })
+    }
+
     pub fn word_count(&self) -> usize {
         self.offsets.len() - 1
     }

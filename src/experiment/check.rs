@@ -3,9 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use super::folder::TrialRecord;
+use super::grid::twins;
 use super::statistics::FEWEST_SEEDS;
 use super::{Split, Study, Trial, refusal};
 use crate::config::Config;
@@ -70,6 +71,7 @@ impl Study {
             at_hand: HashMap::new(),
             loaded: HashMap::new(),
             valid: HashSet::new(),
+            by_settings: HashMap::new(),
         };
         let check = |trial: Trial| {
             let place = format!("cell `{}`", self.cells[trial.cell].name);
@@ -174,6 +176,8 @@ struct Checker<'a> {
     loaded: HashMap<usize, Identity>,
     /// The cells whose settings are sound, which no seed or fold can change.
     valid: HashSet<usize>,
+    /// The first cell with each set of settings, once `auto` has become a head.
+    by_settings: HashMap<Map<String, Value>, usize>,
 }
 
 impl Checker<'_> {
@@ -184,6 +188,15 @@ impl Checker<'_> {
             facts => (facts?, None),
         };
         let now = self.model_identity(&trial)?.for_run(config, data);
+        let is_first_run = config.seed == self.study.file.seeds[0]
+            && config.data.fold.is_none_or(|fold| fold == 1);
+        if is_first_run && self.depth != Depth::Records {
+            let (cells, settings) = (&self.study.cells, now.config.in_effect());
+            let first = *self.by_settings.entry(settings).or_insert(trial.cell);
+            if first != trial.cell {
+                return Err(twins(&cells[first], &cells[trial.cell]));
+            }
+        }
         let (record, work) = (folder.record(&trial)?, folder.work(&trial));
         let before = match &record {
             Some(record) => Some(record.run.identity_as_trained()),
@@ -235,7 +248,7 @@ impl Checker<'_> {
                 self.monitor.warn_of(summarize(&data.warnings));
                 check_split(self.study.file.split, config, &data)?;
             }
-            Ok(DataFacts::new(config, &data))
+            Ok(DataFacts::new(&data))
         };
         self.data
             .entry(data_key(config))

@@ -112,14 +112,18 @@ fn check_distinct(cells: &[Cell]) -> Result<()> {
             return Err(refusal(format!("two cells are called `{}`", cell.name)));
         }
         if let Some(twin) = by_settings.insert(cell.config.in_effect(), at) {
-            let error = refusal(format!(
-                "the cells `{}` and `{}` would train the same model",
-                cells[twin].name, cell.name
-            ));
-            return Err(error.with_hint("a setting that differs has no effect there; a [[cells]] table with `skip = true` leaves one out"));
+            return Err(twins(&cells[twin], cell));
         }
     }
     Ok(())
+}
+
+pub(super) fn twins(one: &Cell, other: &Cell) -> Error {
+    let message = format!(
+        "the cells `{}` and `{}` would train the same model",
+        one.name, other.name
+    );
+    refusal(message).with_hint("a setting that differs has no effect there; a [[cells]] table with `skip = true` leaves one out")
 }
 
 impl Cell {

@@ -46,8 +46,9 @@ pub struct Mistake<'a> {
 impl EvalRecord {
     /// In the order of the text.
     pub fn mistakes(&self) -> Vec<Mistake<'_>> {
+        let wrong = Mentions::new(&self.wrong);
         let of_gold = self.missed.iter().map(|gold| {
-            let mut predicted = Vec::from_iter(overlapping(&self.wrong, gold));
+            let mut predicted = Vec::from_iter(wrong.overlapping(gold));
             // Where entities nest, others may overlap the one that has the right edges.
             let has_its_edges = |it: &&&Mention| (it.start, it.end) == (gold.start, gold.end);
             let fault = match predicted.iter().find(has_its_edges) {
@@ -78,14 +79,34 @@ impl EvalRecord {
     }
 }
 
-fn overlapping<'a>(sorted: &'a [Mention], other: &Mention) -> impl Iterator<Item = &'a Mention> {
-    let first = sorted.partition_point(|mention| mention.document < other.document);
-    let before_its_end =
-        |mention: &&Mention| mention.document == other.document && mention.start < other.end;
-    sorted[first..]
-        .iter()
-        .take_while(before_its_end)
-        .filter(|mention| other.start < mention.end)
+/// Sorted mentions, among which those that overlap another can be found quickly.
+struct Mentions<'a> {
+    sorted: &'a [Mention],
+    /// For each, the furthest document and end of it and of those before it.
+    reached: Vec<(usize, usize)>,
+}
+
+impl<'a> Mentions<'a> {
+    fn new(sorted: &'a [Mention]) -> Self {
+        let reached = sorted.iter().scan((0, 0), |reached, mention| {
+            *reached = (mention.document, mention.end).max(*reached);
+            Some(*reached)
+        });
+        Self {
+            sorted,
+            reached: reached.collect(),
+        }
+    }
+
+    fn overlapping(&self, other: &Mention) -> impl Iterator<Item = &'a Mention> {
+        let first = self
+            .reached
+            .partition_point(|&end| end <= (other.document, other.start));
+        let later = self.sorted[first..].iter();
+        later
+            .take_while(|it| it.document == other.document && it.start < other.end)
+            .filter(|it| other.start < it.end)
+    }
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::Int8Check;
-use crate::config::{Config, ContextConfig, ContextMode, Head, ModelConfig};
+use crate::config::{Config, ContextConfig, ContextMode, Head, ModelConfig, Unit};
 use crate::corpus::{Splitter, Tag};
 use crate::encode::TagSet;
 use crate::error::{Error, ErrorKind, Result};
@@ -54,7 +54,18 @@ impl Manifest {
     }
 
     pub fn read(files: &ModelFiles) -> Result<Self> {
-        files::read_versioned(&files.path(MANIFEST), FORMAT_VERSION)
+        let path = files.path(MANIFEST);
+        let manifest: Self = files::read_versioned(&path, FORMAT_VERSION)?;
+        let ModelConfig { head, crf_over, .. } = manifest.model;
+        if (crf_over == Unit::Subwords && head != Head::Crf)
+            || manifest.spans.is_some() != (head == Head::Span)
+        {
+            return Err(files::damaged(
+                &path,
+                "its `head` does not go with its `crf_over` or `spans`",
+            ));
+        }
+        Ok(manifest)
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {

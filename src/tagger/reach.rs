@@ -16,7 +16,7 @@ pub fn out_of_reach(corpus: &Corpus, limits: Option<SpanLimits>) -> Vec<String> 
         None => {
             let outer: usize = corpus.sentences().map(|it| it.outer_entities().len()).sum();
             let inner = "overlap another, so a model that gives each word one tag can neither learn nor \
-                find them; model.head=span finds nested entities";
+                find them; a neural model with model.head=span finds nested entities";
             reasons.push((on_words - outer, inner.to_owned()));
         }
     }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::head::Nesting;
 use crate::config::Config;
 use crate::corpus::{Corpus, ReadOptions, Splitter, Warning, check_corpus, check_splits};
 use crate::error::Result;
@@ -13,6 +14,8 @@ pub struct Data {
     pub test: Option<Corpus>,
     /// What `data check` says of the files.
     pub warnings: Vec<Warning>,
+    /// Of the training files, before any part is held out, so that every seed and fold has one head.
+    pub nesting: Nesting,
     /// Splits raw text into words like those of `train`.
     pub splitter: Splitter,
     /// `train` as `splitter` would cut it, where a script without spaces makes that differ.
@@ -66,6 +69,8 @@ impl Data {
             .into_iter()
             .flatten();
         let mut warnings: Vec<Warning> = files.flat_map(check_corpus).collect();
+        let trained_dev = dev.as_ref().filter(|_| config.data.train_on_dev);
+        let nesting = Nesting::of([&train].into_iter().chain(trained_dev));
         if let Some((fold, folds)) = config.data.fold.zip(config.data.folds) {
             let (kept, held_out) = train.fold(fold, folds)?;
             (train, test) = (kept, Some(held_out));
@@ -104,6 +109,7 @@ impl Data {
             },
             test: test.map(for_scoring),
             warnings,
+            nesting,
             splitter,
             recut,
         })

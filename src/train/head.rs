@@ -17,9 +17,9 @@ pub struct Nesting {
 }
 
 impl Nesting {
-    pub fn new(config: &Config, data: &Data) -> Self {
+    pub(super) fn of<'a>(corpora: impl Iterator<Item = &'a Corpus>) -> Self {
         let (mut inner, mut entities) = (0, 0);
-        for corpus in data.training(config) {
+        for corpus in corpora {
             inner += corpus.overlaps().nested;
             entities += corpus.entity_counts().values().sum::<usize>();
         }

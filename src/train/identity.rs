@@ -36,7 +36,7 @@ pub struct DataFacts {
 }
 
 impl DataFacts {
-    pub fn new(config: &Config, data: &Data) -> Self {
+    pub fn new(data: &Data) -> Self {
         let splits = data.splits().map(|(split, corpus)| {
             let facts = SplitFacts {
                 sha256: corpus.fingerprint(),
@@ -48,7 +48,7 @@ impl DataFacts {
         });
         Self {
             splits: splits.collect(),
-            nesting: Some(Nesting::new(config, data)),
+            nesting: Some(data.nesting),
         }
     }
 }
@@ -99,7 +99,7 @@ impl EncoderFacts {
 impl Identity {
     pub fn new(config: &Config, data: &Data, encoder: Option<&ModelFiles>) -> Result<Self> {
         let vectors = config.model.vectors.as_deref();
-        Ok(Self::of_files(config, encoder, vectors)?.for_run(config, DataFacts::new(config, data)))
+        Ok(Self::of_files(config, encoder, vectors)?.for_run(config, DataFacts::new(data)))
     }
 
     /// From the files that are on this machine. The others are known by their names alone.
@@ -214,7 +214,7 @@ impl Identity {
     pub fn differences(&self, now: &Self) -> Vec<String> {
         // Without the data, `auto` may stand for either of the heads that it chooses between.
         let mut now = now.clone();
-        if self.config.model.head != Head::Crf {
+        if matches!(self.config.model.head, Head::Softmax | Head::Span) {
             now.config = now.config.with_head(self.config.model.head);
         }
         let now = &now;

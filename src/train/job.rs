@@ -152,6 +152,12 @@ impl Job for Training<'_> {
             train_features,
             run.precision,
         )?;
+        if let (None, cut @ 1..) = (self.network.head.tags(), set.entities_on_seams()) {
+            monitor.warn(format!(
+                "{cut} of the training entities cross from one of the encoder's windows into the next, so they are not trained on; \
+                 shorter sentences or a higher context.max_subwords would avoid that"
+            ));
+        }
         let plan = Plan::new(&planned, |_epoch| Ok(set.clone()))?;
         let dev = data
             .held_out_dev(config)

@@ -55,6 +55,16 @@ impl TrainingSet {
             loss_per: train.loss_per,
         }))
     }
+
+    /// How many gold entities begin in one example and end in another.
+    pub fn entities_on_seams(&self) -> usize {
+        let originals = &self.examples[..self.bundles.last().map_or(0, |last| last.end)];
+        let example_of = |word| originals.partition_point(|it| it.supervised.end <= word);
+        let entities = self.encoded.gold_words();
+        entities
+            .filter(|words| example_of(words.start) != example_of(words.end - 1))
+            .count()
+    }
 }
 
 fn bundles(examples: &[Example], encoded: &Encoded, by: BatchBy) -> Vec<Range<usize>> {

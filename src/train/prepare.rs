@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::head::{Nesting, head_spec, tags};
+use super::head::{head_spec, tags};
 use super::{Data, Identity, Run, RunFolder};
 use crate::backend::Device;
 use crate::config::{Config, ContextMode, Head, Kind, Precision, TrainPrecision};
@@ -82,10 +82,9 @@ pub fn check_run(config: &Config, data: &Data, monitor: &Monitor) -> Result<Iden
 
 /// The settings with `auto` replaced by a head, so that the run's record and model name theirs.
 fn choose_head(config: &Config, data: &Data, monitor: &Monitor) -> Config {
-    let nesting = Nesting::new(config, data);
-    let chosen = config.with_head(nesting.head());
+    let chosen = config.with_head(data.nesting.head());
     if chosen.model.head == Head::Span && config.model.head == Head::Auto {
-        monitor.note(nesting.reason());
+        monitor.note(data.nesting.reason());
     }
     chosen
 }
@@ -181,7 +180,7 @@ fn report_start(spec: &NetworkSpec, files: &ModelFiles, monitor: &Monitor) -> Re
         );
     } else if known.is_some() || trained.is_some() {
         monitor.note(
-            "The encoder is a tagger, but it has no classifier that fits this run, so one is made.",
+            "The encoder is a tagger, but this run starts a new head. Only a classifier for the same tags is kept.",
         );
     }
     let Some(trained) = trained else {

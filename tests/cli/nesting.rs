@@ -74,6 +74,8 @@ fn nested_entities_are_learned_by_default_and_reach_every_output() {
         "{columns}"
     );
     desk.write("columns.conll", columns);
+    desk.run("score columns.conll")
+        .failed(1, "has only predicted tags");
     assert_eq!(
         desk.run("evaluate --model run columns.conll --json").json()["correct"],
         4
@@ -81,6 +83,19 @@ fn nested_entities_are_learned_by_default_and_reach_every_output() {
 
     desk.write("long.txt", ["Lima"; 5000].join(" "));
     desk.run("predict --model run long.txt").succeeded();
+
+    let manifest = desk.json("run/burn-ner.json");
+    for (key, value) in [
+        ("crf_over", json!("subwords")),
+        ("labels", json!(["A", "B\n", "C"])),
+        ("spans", Value::Null),
+    ] {
+        let mut damaged = manifest.clone();
+        damaged[key] = value;
+        desk.write("run/burn-ner.json", damaged.to_string());
+        desk.run("predict --model run text.txt")
+            .failed(1, "burn-ner.json is damaged");
+    }
 }
 
 #[test]
@@ -98,6 +113,9 @@ fn a_model_says_which_entities_are_out_of_its_reach() {
         .succeeded()
         .said(overlap);
     train("model.max_span_words=2", "short").said("20 of its 80 entities are longer than 2 words");
+    train("context.max_subwords=8", "cut")
+        .said("training entities cross from one of the encoder's windows");
+    train("model.tags=bioes", "bioes").said("`model.tags` has no effect");
 
     let spans = json!([
         [0, 16, "ORG"],
@@ -118,16 +136,22 @@ fn a_model_says_which_entities_are_out_of_its_reach() {
 #[test]
 fn a_study_knows_which_head_auto_stood_for() {
     let desk = desk();
-    let study = |head: &str| {
+    let study = |heads: &str| {
         let encoder = crate::fixture("softmax");
         desk.write("s.toml", format!(
             "seeds = [1]\nsplit = 'dev'\n[settings]\ndata.train = 'nested.jsonl'\ndata.dev = 'nested.jsonl'\n\
-             model.encoder = '{encoder}'\ntrain.epochs = 1\nmodel.head = '{head}'\n"
+             model.encoder = '{encoder}'\ntrain.epochs = 1\n{heads}\n"
         ));
         desk.run("experiment run s.toml --device cpu")
     };
-    study("auto").succeeded().said("Head: span");
-    assert!(!study("span").succeeded().stderr.contains("Training for"));
-    assert!(!study("auto").succeeded().stderr.contains("Training for"));
-    study("softmax").said("model.head was \"span\", and is now \"softmax\"");
+    study("").succeeded().said("Head: span");
+    assert!(
+        !study("model.head = 'span'")
+            .succeeded()
+            .stderr
+            .contains("Training for")
+    );
+    assert!(!study("").succeeded().stderr.contains("Training for"));
+    study("[factors]\ntrain.label_smoothing = [0.0, 0.1]").said("would train the same model");
+    study("model.head = 'softmax'").said("model.head was \"span\", and is now \"softmax\"");
 }

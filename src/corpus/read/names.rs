@@ -105,8 +105,9 @@ pub fn is_named(name: &str, chosen: &Option<Column>, usual: &[&str]) -> bool {
 
 /// Such as `nested_ner_tags` or `NE-inner`.
 pub fn names_an_inner_layer(name: &str) -> bool {
-    let name = simplified(name);
-    name.contains("nested") || name.starts_with("inner") || name.ends_with("inner")
+    let mut parts = name.split(|c: char| !c.is_alphanumeric());
+    let is_inner = |part: &str| part.to_lowercase().starts_with("inner") || part.ends_with("Inner");
+    simplified(name).contains("nested") || parts.any(is_inner)
 }
 
 pub fn names_predictions(name: &str) -> bool {

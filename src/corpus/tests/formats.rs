@@ -169,3 +169,16 @@ fn conllu_plus_names_its_own_columns() {
     let text = "# global.columns = LEMMA FORM CONLL:NER\nana\tAna\tB-PER\n3-4\t3-4\tO\n";
     assert_eq!(outline(&parse(text)), "Ana/B-PER 3-4");
 }
+
+#[test]
+fn the_heads_of_a_short_conllu_file_are_not_taken_for_sentence_ids() {
+    let rows = [
+        ("Ana", 3, "NE=B-PER"),
+        ("Okafor", 3, "NE=I-PER"),
+        ("left", 0, "_"),
+    ];
+    let row =
+        |(id, (word, head, misc))| format!("{id}\t{word}\t_\tX\t_\t_\t{head}\tdep\t_\t{misc}\n");
+    let text = String::from_iter((1..).zip(rows).map(row));
+    assert_eq!(super::parse(&text).sentences().count(), 1);
+}

@@ -62,10 +62,15 @@ fn columns_that_are_no_layers_are_refused() {
         "Ana B-PER B-artist\nleft O O\nPort B-LOC B-town\nVell I-LOC I-town\n",
         "Ana B-PER O\nleft O O\nPort B-LOC B-town\nVell I-LOC I-town\n",
         "Ana B-PER O\nleft O O\nLima O B-LOC\n",
+        "Ana B-PER _\nleft O _\nLima B-ORG B-LOC\nFC I-ORG _\nwon O _\nOslo O B-LOC\n",
         &chunks,
     ] {
         assert!(refusal("", text).contains("2,3"), "{text}");
     }
+    let record =
+        |key: &str| json!({"tokens": ["Lima"], "tags": ["B-ORG"], key: ["B-LOC"]}).to_string();
+    assert!(refusal("", &record("tags_2")).contains("both `tags` and `tags_2`"));
+    assert_eq!(entities(&parse(&record("winner"))), ["Lima/ORG"]);
     let named = "word,label,prediction\nLima,B-ORG,B-LOC\nUnited,I-ORG,O\n";
     assert_eq!(entities(&parse(named)), ["Lima United/ORG"]);
 }

@@ -26,8 +26,15 @@ pub struct Groups {
 }
 
 impl Groups {
-    pub fn find(sample: &Sample, layout: &Layout, options: &ReadOptions) -> Result<Self, Refusal> {
-        let free = (0..sample.width).filter(|it| *it != layout.word && !layout.tags.contains(it));
+    /// In a known format blank lines end sentences, so no column is guessed to.
+    pub fn find(
+        sample: &Sample,
+        layout: &Layout,
+        options: &ReadOptions,
+        is_known_format: bool,
+    ) -> Result<Self, Refusal> {
+        let free = (0..sample.width)
+            .filter(|it| !is_known_format && *it != layout.word && !layout.tags.contains(it));
         let given = |chosen, key, names| {
             let is_used =
                 |&it: &usize| it != layout.word && sample.cells(it).any(|cell| !cell.is_empty());

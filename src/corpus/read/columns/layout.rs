@@ -148,15 +148,12 @@ impl Sample<'_> {
             let has_predictions = columns.iter().any(|&it| names_predictions(name(it)));
             is_declared || (!has_predictions && are_layers(columns, &self.rows))
         };
-        // Where not all are layers, a column that has an unknown name or is mostly empty gives way.
+        // Where not all are layers, a column that has an unknown name gives way.
         let is_named = |it: usize| {
             role == Role::Gold && (named.contains(&it) || names_an_inner_layer(name(it)))
         };
-        let is_full = |column: usize| is_most(self.cells(column), is_tag);
-        for is_likelier in [&is_named as &dyn Fn(usize) -> bool, &is_full] {
-            if !nest(&columns) && columns.iter().any(|&it| is_likelier(it)) {
-                columns.retain(|&it| is_likelier(it));
-            }
+        if !nest(&columns) && columns.iter().any(|&it| is_named(it)) {
+            columns.retain(|&it| is_named(it));
         }
         if nest(&columns) {
             return Ok(columns);

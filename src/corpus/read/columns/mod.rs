@@ -29,7 +29,7 @@ pub struct Dialect {
     /// `None` if its files differ in that.
     pub separator: fn(&str) -> Option<Separator>,
     /// The columns of tags that are read unless the user chooses, if the format says.
-    pub tag_columns: fn(&str, Role) -> Option<Column>,
+    pub tag_columns: fn(&str, Role) -> Result<Option<Column>, Refusal>,
     /// Turns the rows of a text into those of a plain column file.
     pub plain_rows: for<'a> fn(&'a str, Rows<'a>, &ReadOptions) -> Rows<'a>,
 }
@@ -71,10 +71,11 @@ fn read_words(
     }
     let (mut top, is_spaced) = (first_rows(&mut rows)?, separator == Separator::Spaces);
     let sample = sample(&mut top, is_spaced, reading)?;
-    let declared = dialect.and_then(|dialect| (dialect.tag_columns)(&text, reading.role));
+    let declared = dialect.map_or(Ok(None), |it| (it.tag_columns)(&text, reading.role));
+    let declared = declared.map_err(|it| (Some(1), it))?;
     let line = sample.rows.first().map(|row| row.line);
-    let mut reader =
-        WordReader::new(&sample, declared, is_spaced, reading).map_err(|it| (line, it))?;
+    let mut reader = WordReader::new(&sample, declared, dialect.is_some(), is_spaced, reading)
+        .map_err(|it| (line, it))?;
     for row in top.into_iter().chain(rows) {
         if reading.problems.is_full() {
             break;

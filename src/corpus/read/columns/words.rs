@@ -34,6 +34,7 @@ impl WordReader {
     pub fn new(
         sample: &Sample,
         declared: Option<Column>,
+        is_known_format: bool,
         is_spaced: bool,
         reading: &Reading,
     ) -> Result<Self, Refusal> {
@@ -46,7 +47,7 @@ impl WordReader {
         table.are_layers_guessed = layout.are_layers_guessed;
         Ok(Self {
             table,
-            groups: Groups::find(sample, &layout, reading.options)?,
+            groups: Groups::find(sample, &layout, reading.options, is_known_format)?,
             width: sample.width,
             most_cells: sample.most_cells,
             is_spaced,

@@ -21,7 +21,7 @@ pub const DIALECT: Dialect = Dialect {
     separator: |text| {
         (has_all_columns(text) || declared_names(text).is_some()).then_some(Separator::TABS)
     },
-    tag_columns: |_, _| None,
+    tag_columns: |_, _| Ok(None),
     plain_rows,
 };
 

@@ -19,13 +19,13 @@ pub const DIALECT: Dialect = Dialect {
             .map(|_| Separator::TABS)
     },
     tag_columns: |text, role| {
-        let has_nested = simplified(header(text)?).contains(NESTED);
+        let has_nested = header(text).is_some_and(|it| simplified(it).contains(NESTED));
         let names = if has_nested {
             "NE-COARSE-LIT,NE-NESTED"
         } else {
             "NE-COARSE-LIT"
         };
-        (!role.is_of_pair()).then(|| Column::Name(names.to_owned()))
+        Ok((!role.is_of_pair()).then(|| Column::Name(names.to_owned())))
     },
     plain_rows,
 };

@@ -2,9 +2,9 @@
 //! Several columns with one name are layers of entities.
 
 use crate::corpus::Column;
-use crate::corpus::read::Role;
 use crate::corpus::read::columns::Dialect;
 use crate::corpus::read::columns::rows::Separator;
+use crate::corpus::read::{Refusal, Role};
 
 const START: &str = "# columns = word";
 
@@ -29,8 +29,8 @@ fn names(text: &str) -> Option<Vec<&str>> {
     (are_known && !names.is_empty()).then_some(names)
 }
 
-fn tag_columns(text: &str, role: Role) -> Option<Column> {
-    let names = names(text)?;
+fn tag_columns(text: &str, role: Role) -> Result<Option<Column>, Refusal> {
+    let names = names(text).unwrap_or_default();
     let numbers = |wanted: &str| {
         let named = (2..).zip(&names).filter(|(_, name)| **name == wanted);
         Vec::from_iter(named.map(|(number, _): (usize, _)| number.to_string())).join(",")
@@ -42,8 +42,15 @@ fn tag_columns(text: &str, role: Role) -> Option<Column> {
         Role::Predicted | Role::PredictedOfPair => (predicted, gold),
     };
     match (wanted.is_empty(), role.is_of_pair()) {
-        (false, _) => Some(Column::Name(wanted)),
-        (true, false) => Some(Column::Name(other)),
-        (true, true) => None,
+        (false, _) => Ok(Some(Column::Name(wanted))),
+        (true, false) => Ok(Some(Column::Name(other))),
+        (true, true) => Err(Refusal::new(
+            "bad-line",
+            format!(
+                "has only {} tags, so there is nothing to compare them with",
+                names.first().unwrap_or(&"no")
+            ),
+            "give the gold and the predicted tags as two files",
+        )),
     }
 }

@@ -122,7 +122,7 @@ pub fn read<'a>(fields: &'a Fields, reading: &mut Reading) -> Result<Example<'a>
 fn layers<'a>(
     fields: &'a Fields,
     words: &Value,
-    tags: &[(&String, &'a Value)],
+    tags: &[(&'a String, &'a Value)],
     chosen: &Option<Column>,
 ) -> Result<Vec<&'a Value>, Refusal> {
     if let Some(chosen) = chosen {
@@ -134,7 +134,16 @@ fn layers<'a>(
         }
         return Ok(tags.iter().map(|(_, tags)| *tags).collect());
     }
-    let mut layers = vec![only(tags)?];
+    // `ner_tags_2` may be a second layer, or a second annotator's.
+    let is_numbered = |(key, value): &(&String, &Value)| {
+        let (key, main) = (simplified(key), simplified(tags[0].0));
+        key != main && key.trim_end_matches(char::is_numeric) == main && is_list_of_tags(value)
+    };
+    let rivals = tags
+        .iter()
+        .copied()
+        .chain(fields.iter().filter(is_numbered));
+    let mut layers = vec![only(&Vec::from_iter(rivals))?];
     let is_inner = |key: &str| {
         names_an_inner_layer(key) && names_predictions(key) == names_predictions(tags[0].0)
     };

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::PAIR_WIDTH;
-use crate::corpus::{Corpus, Sentence};
+use crate::corpus::{Corpus, Sentence, Tag};
 
 /// Unless a setting says otherwise, the longest span follows the training data between these.
 const USUAL_MAX_WORDS: [usize; 2] = [16, 128];
@@ -19,10 +19,14 @@ pub struct SpanSpec {
 }
 
 impl SpanSpec {
-    /// `None` unless there are types, they all differ, and the limits let some span through.
+    /// `None` unless there are types, they all differ and can be written as tags, and the limits let some span through.
     pub fn new(types: Vec<String>, limits: SpanLimits) -> Option<Self> {
         let different = HashSet::<&String>::from_iter(&types).len();
-        let is_sound = different > 0 && different == types.len() && limits.max_words > 0;
+        let are_names = types
+            .iter()
+            .all(|it| format!("B-{it}").parse::<Tag>().is_ok());
+        let is_sound =
+            are_names && different > 0 && different == types.len() && limits.max_words > 0;
         (is_sound && (1..=MOST_DEPTH).contains(&limits.depth)).then_some(Self { types, limits })
     }
 
