@@ -3,14 +3,20 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use serde::Serialize;
+
 use super::destination::{Destination, check_stdout};
 use super::flags::{DeviceFlags, ModelFlags, PrecisionFlag, ReadFlags, ScoreFlags};
 use super::output;
-use crate::corpus::{Corpus, check_corpus, counted, is_predictions, summarize, write_predictions};
+use crate::corpus::{
+    Corpus, Prediction, check_corpus, counted, is_predictions, summarize, write_predictions,
+};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::report::{Report, Scored, System, Table, is_page, page};
-use crate::score::EvalRecord;
+use crate::score::{
+    AtThreshold, Counts, EvalRecord, Scores, by_threshold, calibration_error, outcomes,
+};
 use crate::tagger::out_of_reach;
 
 #[derive(clap::Args)]
@@ -28,6 +34,9 @@ pub struct Arguments {
     /// Let those two replace a file that they did not write, unless it is an input
     #[arg(long)]
     replace: bool,
+    /// With --json, also print the overlap score, the scores by threshold and the calibration error
+    #[arg(long, requires = "json")]
+    details: bool,
     /// The number format of the matrix products
     #[arg(long, default_value = "f32")]
     precision: PrecisionFlag,
@@ -37,6 +46,49 @@ pub struct Arguments {
     device: DeviceFlags,
     #[command(flatten)]
     read: ReadFlags,
+}
+
+#[derive(Serialize)]
+struct Details {
+    #[serde(flatten)]
+    scores: Scores,
+    overlap: Counts,
+    thresholds: Vec<AtThreshold>,
+    calibration_error: f64,
+}
+
+impl Details {
+    fn new(findings: &EvalRecord, corpus: &Corpus, predicted: &[Vec<Prediction>]) -> Self {
+        let scores = findings.scores();
+        let outcomes = outcomes(corpus, predicted, scores.rule);
+        Self {
+            overlap: findings.overlap(),
+            thresholds: by_threshold(&outcomes, scores.overall.gold),
+            calibration_error: calibration_error(&outcomes),
+            scores,
+        }
+    }
+
+    fn tables(&self) -> Vec<Table> {
+        let matches = [("exact", &self.scores.overall), ("overlap", &self.overlap)];
+        let thresholds = self
+            .thresholds
+            .iter()
+            .map(|it| (format!("{:.2}", it.threshold), &it.counts));
+        vec![
+            Table::of_scores(&self.scores),
+            Table::of_counts(
+                "Exact and overlapping matches",
+                "match",
+                matches.into_iter(),
+            )
+            .caption("An overlap needs the right type, and any part of the gold entity."),
+            Table::of_counts("Scores by threshold", "least score", thresholds).caption(format!(
+                "expected calibration error {:.3}",
+                self.calibration_error
+            )),
+        ]
+    }
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -66,19 +118,29 @@ pub fn run(arguments: Arguments) -> Result<()> {
         words as f64 / seconds
     ));
     let findings = EvalRecord::new(&corpus, &predicted, arguments.score.rule());
+    let details = Details::new(&findings, &corpus, &predicted);
     let saved = [
         arguments
             .predictions
             .map(|path| files::write(&path, write_predictions(&corpus, &predicted))),
-        arguments
-            .report
-            .map(|path| files::write(&path, report(&arguments.model.model, &corpus, &findings))),
+        arguments.report.map(|path| {
+            files::write(
+                &path,
+                report(&arguments.model.model, &corpus, &findings, &details),
+            )
+        }),
     ];
-    let printed = output::print_scores(&findings.scores(), arguments.score.json);
+    let printed = match (arguments.score.json, arguments.details) {
+        (true, true) => output::print_json(&details),
+        (true, false) => output::print_json(&details.scores),
+        (false, _) => {
+            output::print(Vec::from_iter(details.tables().iter().map(Table::text)).join("\n\n"))
+        }
+    };
     saved.into_iter().flatten().chain([printed]).collect()
 }
 
-fn report(model: &str, corpus: &Corpus, findings: &EvalRecord) -> String {
+fn report(model: &str, corpus: &Corpus, findings: &EvalRecord, details: &Details) -> String {
     let (documents, words) = (
         counted(corpus.documents.len(), "document"),
         counted(corpus.word_count(), "word"),
@@ -87,7 +149,7 @@ fn report(model: &str, corpus: &Corpus, findings: &EvalRecord) -> String {
         title: model.to_owned(),
         scope: format!("Scores on {}: {documents}, {words}.", corpus.name),
         verdicts: Vec::new(),
-        tables: vec![Table::of_scores(&findings.scores())],
+        tables: details.tables(),
         notes: Vec::new(),
     };
     let runs = vec![Scored {

@@ -38,7 +38,7 @@ impl RawText {
     }
 
     /// The bytes of an entity of the sentence at index `sentence`.
-    pub(super) fn bytes_of(&self, sentence: usize, entity: &Entity) -> Range<usize> {
+    pub fn bytes_of(&self, sentence: usize, entity: &Entity) -> Range<usize> {
         let words = &self.words[sentence];
         words[entity.start].start..words[entity.end - 1].end
     }

@@ -34,31 +34,43 @@ impl Table {
         }
     }
 
-    pub fn of_scores(scores: &Scores) -> Self {
-        let row = |(name, counts): (&str, &Counts)| {
+    /// A row for each of some named counts. `names` heads the column of their names.
+    pub fn of_counts<'a>(
+        title: &str,
+        names: &str,
+        rows: impl Iterator<Item = (impl ToString, &'a Counts)>,
+    ) -> Self {
+        let rows = rows.map(|(name, counts)| {
             let ratios = [counts.precision, counts.recall, counts.f1]
                 .map(|ratio| format!("{:.2}", 100.0 * ratio));
             let totals =
                 [counts.gold, counts.predicted, counts.correct].map(|total| total.to_string());
-            [&[name.to_owned()][..], &ratios, &totals].concat()
-        };
+            [&[name.to_string()][..], &ratios, &totals].concat()
+        });
+        Self::new(
+            title,
+            [
+                names,
+                "precision",
+                "recall",
+                "F1",
+                "gold",
+                "predicted",
+                "correct",
+            ],
+            rows,
+        )
+    }
+
+    pub fn of_scores(scores: &Scores) -> Self {
         let types = scores
             .types
             .iter()
             .map(|(name, counts)| (name.as_str(), counts));
-        let heading = [
-            "type",
-            "precision",
-            "recall",
-            "F1",
-            "gold",
-            "predicted",
-            "correct",
-        ];
-        Self::new(
+        Self::of_counts(
             "Scores",
-            heading,
-            types.chain([("overall", &scores.overall)]).map(row),
+            "type",
+            types.chain([("overall", &scores.overall)]),
         )
         .caption(format!(
             "macro F1 {:.2}; rule: {}",

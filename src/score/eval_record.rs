@@ -2,11 +2,12 @@
 //! documents.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Rule, Scores, Tally};
-use crate::corpus::{Corpus, Document, Entity, Prediction};
+use crate::corpus::{Corpus, Document, Entity, Prediction, Sentence};
 
 /// An entity's place: words from its document's start, or in raw text, bytes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -62,14 +63,11 @@ impl EvalRecord {
             missed: Vec::new(),
             wrong: Vec::new(),
         };
-        let entities = |predicted: &Vec<Prediction>| {
-            let counted = predicted
-                .iter()
-                .filter(|it| it.is_well_formed || rule == Rule::Conlleval);
-            counted.map(|it| it.entity.clone()).collect()
-        };
         for (number, (document, predicted)) in corpus.documents_with(predicted).enumerate() {
-            let found = place(number, document, predicted.iter().map(entities));
+            let found = predicted
+                .iter()
+                .map(|it| rule.counted(it).map(|it| &it.entity));
+            let found = BTreeSet::from_iter(place(number, document, found));
             let gold = gold_of(number, document);
             for mention in &gold {
                 let counts = record.gold.entry(mention.label.clone()).or_default();
@@ -143,14 +141,10 @@ impl EvalRecord {
 }
 
 /// In raw text every gold span counts, whether or not words fit it.
-fn gold_of(number: usize, document: &Document) -> BTreeSet<Mention> {
+pub(super) fn gold_of(number: usize, document: &Document) -> BTreeSet<Mention> {
     let Some(raw) = document.raw_text() else {
         let sentences = document.sentences.iter();
-        return place(
-            number,
-            document,
-            sentences.map(|sentence| sentence.entities().to_vec()),
-        );
+        return BTreeSet::from_iter(place(number, document, sentences.map(Sentence::entities)));
     };
     let spans = raw.spans().iter();
     spans
@@ -158,21 +152,20 @@ fn gold_of(number: usize, document: &Document) -> BTreeSet<Mention> {
         .collect()
 }
 
-/// `entities` has a list for each sentence.
-fn place(
+/// `entities` has a list for each sentence. The mentions are in their order.
+pub(super) fn place<'a>(
     number: usize,
     document: &Document,
-    entities: impl Iterator<Item = Vec<Entity>>,
-) -> BTreeSet<Mention> {
-    let (mut mentions, mut words_before) = (BTreeSet::new(), 0);
+    entities: impl Iterator<Item = impl IntoIterator<Item = &'a Entity>>,
+) -> Vec<Mention> {
+    let (mut mentions, mut words_before) = (Vec::new(), 0);
     for (at, entities) in entities.enumerate() {
-        let bytes = document.raw_text().map(|raw| &raw.words()[at]);
-        for Entity { start, end, label } in entities {
-            let (start, end) = match bytes {
-                Some(words) => (words[start].start, words[end - 1].end),
-                None => (words_before + start, words_before + end),
+        for entity in entities {
+            let Range { start, end } = match document.raw_text() {
+                Some(raw) => raw.bytes_of(at, entity),
+                None => words_before + entity.start..words_before + entity.end,
             };
-            mentions.insert((number, start, end, label).into());
+            mentions.push((number, start, end, entity.label.clone()).into());
         }
         words_before += document.sentences[at].words().len();
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{EvalRecord, Mention};
+use super::{Counts, EvalRecord, Mention, Tally};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fault {
@@ -44,6 +44,31 @@ pub struct Mistake<'a> {
 }
 
 impl EvalRecord {
+    /// The scores if a prediction need only overlap a gold entity of its type. Exact matches are
+    /// paired first, and no entity is in two pairs.
+    pub fn overlap(&self) -> Counts {
+        let (wrong, mut paired) = (Mentions::new(&self.wrong), BTreeSet::new());
+        for gold in &self.missed {
+            let free = wrong
+                .overlapping(gold)
+                .filter(|it| it.label == gold.label && !paired.contains(it));
+            // The one that ends first is of least use to the gold entities after this.
+            paired.extend(free.min_by_key(|it| it.end));
+        }
+        let Counts {
+            gold,
+            predicted,
+            correct,
+            ..
+        } = self.scores().overall;
+        Tally {
+            gold,
+            predicted,
+            correct: correct + paired.len(),
+        }
+        .counts()
+    }
+
     /// In the order of the text.
     pub fn mistakes(&self) -> Vec<Mistake<'_>> {
         let wrong = Mentions::new(&self.wrong);
@@ -114,6 +139,19 @@ mod tests {
     use super::*;
     use crate::score::Rule;
     use crate::testing::findings;
+
+    #[test]
+    fn an_overlap_counts_once_and_only_with_the_right_type() {
+        let found = findings(
+            "a/B-X b/B-X c/B-X d/I-X e/I-X f/B-X g/I-X h/B-X",
+            "a/B-X b/I-X c/B-X d e/B-X f/B-Y g h/B-X",
+        );
+        let overlap = found.overlap();
+        assert_eq!(
+            (overlap.gold, overlap.predicted, overlap.correct),
+            (5, 5, 3)
+        );
+    }
 
     #[test]
     fn a_nested_entity_of_the_wrong_type_is_told_from_the_mistakes_around_it() {

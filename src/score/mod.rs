@@ -1,6 +1,7 @@
 //! Entity-level precision, recall and F1. An entity is correct when its first word, last word
 //! and type all match a gold entity; in raw text, its first and last character and its type.
 
+mod confidence;
 mod eval_record;
 mod files;
 mod mistakes;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::corpus::{Corpus, Entity, Prediction, Scheme, Span, Tag, entities_from_tags};
 
+pub use confidence::{AtThreshold, Outcome, by_threshold, calibration_error, outcomes};
 pub use eval_record::{EvalRecord, Mention};
 pub use files::{score_columns, score_files};
 pub use mistakes::{Fault, Mistake};
@@ -31,6 +33,15 @@ pub enum Rule {
     Conlleval,
     /// They make none, as in seqeval's strict mode.
     Strict,
+}
+
+impl Rule {
+    /// Those of a sentence's predictions that are entities under this rule.
+    fn counted(self, predictions: &[Prediction]) -> impl Iterator<Item = &Prediction> {
+        predictions
+            .iter()
+            .filter(move |it| it.is_well_formed || self == Self::Conlleval)
+    }
 }
 
 impl fmt::Display for Rule {

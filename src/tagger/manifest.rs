@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::Int8Check;
+use super::{Calibration, Int8Check};
 use crate::config::{Config, ContextConfig, ContextMode, Head, ModelConfig, Unit};
 use crate::corpus::{Splitter, Tag};
 use crate::encode::TagSet;
@@ -34,6 +34,9 @@ pub struct Manifest {
     /// Unset until a run has finished, and for a model that has no encoder or is not ours.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub int8: Option<Int8Check>,
+    /// Unset until a run has finished, and for a model that had no dev data or is not ours.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub calibration: Option<Calibration>,
 }
 
 impl Manifest {
@@ -50,6 +53,7 @@ impl Manifest {
             labels,
             spans,
             int8: None,
+            calibration: None,
         }
     }
 

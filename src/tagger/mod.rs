@@ -1,5 +1,6 @@
 //! A trained model, ready to tag.
 
+mod calibration;
 mod folder;
 mod load;
 mod manifest;
@@ -13,6 +14,7 @@ mod tagging;
 mod tests;
 mod text;
 
+pub use calibration::Calibration;
 pub use folder::{main_file, open_weights};
 pub use manifest::Manifest;
 pub use model::Model;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Model, TaggerSpec};
+use super::{Calibration, Model, TaggerSpec};
 use crate::config::{Decode, Unit};
 use crate::corpus::{Document, Prediction};
 use crate::encode::{Batch, Context, Encoded, Example, FeatureFile, Words, group, words_of};
@@ -16,6 +16,7 @@ pub struct Tagging {
     examples: Vec<Example>,
     unit: Unit,
     decode: Decode,
+    calibration: Option<Calibration>,
     /// Keeps batches smaller than the device would choose.
     pub batch_limit: usize,
 }
@@ -32,6 +33,7 @@ impl Tagging {
             encoded,
             unit: spec.manifest.model.crf_over,
             decode: spec.manifest.model.decode,
+            calibration: spec.manifest.calibration,
             batch_limit: usize::MAX,
         })
     }
@@ -45,7 +47,13 @@ impl Tagging {
     pub fn run(&self, model: &dyn Model, monitor: &Monitor) -> Result<Vec<Vec<Prediction>>> {
         let found = self.decode(model, monitor);
         monitor.emit(Event::Finished);
-        found
+        let mut found = found?;
+        if let Some(calibration) = self.calibration {
+            for prediction in found.iter_mut().flatten() {
+                prediction.score = calibration.apply(prediction.score);
+            }
+        }
+        Ok(found)
     }
 
     /// Examples come in order and tag each position once, so their outputs need only be put end to

@@ -35,13 +35,13 @@ use std::sync::Arc;
 
 use crate::backend::Device;
 use crate::config::{Config, Precision};
-use crate::corpus::{Corpus, Document, write_predictions};
+use crate::corpus::{Document, write_predictions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::hub::ModelFiles;
 use crate::monitor::Monitor;
-use crate::score::{EvalRecord, Rule};
-use crate::tagger::{Manifest, ModelSpec, Tagger, TaggerSpec, main_file};
+use crate::score::{EvalRecord, Rule, outcomes};
+use crate::tagger::{Calibration, Manifest, ModelSpec, Tagger, TaggerSpec, main_file};
 use checkpoint::Checkpoint;
 
 /// Of a run's settings, checkpoint, findings and record.
@@ -123,13 +123,23 @@ pub fn train_and_score(
         ("test", run.data.test.as_ref()),
     ] {
         if let Some(corpus) = corpus.filter(|_| scored.contains(&split)) {
-            findings.insert(split.to_owned(), run.evaluate(&tagger, corpus, split)?);
+            let predicted = tagger.tag(&corpus.documents, monitor)?;
+            let path = run.folder.path().join(format!("{split}-predictions.conll"));
+            files::write(&path, write_predictions(corpus, &predicted))?;
+            findings.insert(
+                split.to_owned(),
+                EvalRecord::new(corpus, &predicted, Rule::Conlleval),
+            );
+            if split == "dev" {
+                manifest.calibration =
+                    Calibration::fit(&outcomes(corpus, &predicted, Rule::Conlleval));
+            }
         }
     }
     if run.spec.encoder().is_some() {
         manifest.int8 = int8::check(&run, &tagger)?;
-        manifest.write(run.folder.path())?;
     }
+    manifest.write(run.folder.path())?;
     let [dev, test] = ["dev", "test"].map(|split| findings.get(split).map(EvalRecord::scores));
     let weights_hash = saved.checked_hash(main_file(config.model.kind))?;
     let record = Record::new(
@@ -153,7 +163,9 @@ impl Run {
 
     fn load_saved(&self, device: &Device) -> Result<(ModelFiles, Manifest, Tagger)> {
         let saved = ModelFiles::local(self.folder.path(), &[])?;
-        let manifest = Manifest::read(&saved)?;
+        // A run that died just before its end has saved a calibration, which must not be fitted twice.
+        let mut manifest = Manifest::read(&saved)?;
+        manifest.calibration = None;
         let spec = TaggerSpec::read(&saved, manifest.clone())?;
         let tagger = Tagger::new(&saved, spec, device, Precision::F32)?;
         Ok((saved, manifest, tagger))
@@ -181,15 +193,5 @@ impl Run {
             }
             _ => error,
         })
-    }
-
-    fn evaluate(&self, tagger: &Tagger, corpus: &Corpus, split: &str) -> Result<EvalRecord> {
-        let predicted = tagger.tag(&corpus.documents, &self.monitor)?;
-        let path = self
-            .folder
-            .path()
-            .join(format!("{split}-predictions.conll"));
-        files::write(&path, write_predictions(corpus, &predicted))?;
-        Ok(EvalRecord::new(corpus, &predicted, Rule::Conlleval))
     }
 }

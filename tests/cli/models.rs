@@ -248,3 +248,29 @@ fn constrained_decoding_is_refused_where_it_would_hide_a_type() {
     copy_classifier(&desk, "O PER LOC ORG MISC DATE TIME LAW ART", |_| {});
     desk.run(evaluate).failed(2, "needs a `B-` tag");
 }
+
+#[test]
+fn a_model_is_calibrated_on_dev_and_evaluate_shows_how_well() {
+    let desk = Desk::new();
+    let train = "--set data.dev={}/corpus.conll --set train.epochs=2 --set train.lr=3e-3 --out run";
+    desk.run(&format!("{TRAIN} {train}")).succeeded();
+    let evaluate = || {
+        desk.run("evaluate --model run {}/corpus.conll --json --details")
+            .json()
+    };
+    let calibrated = evaluate();
+    assert!(calibrated["overlap"]["f1"].as_f64() >= calibrated["f1"].as_f64());
+    assert_eq!(calibrated["thresholds"][0]["gold"], calibrated["gold"]);
+
+    let mut manifest = desk.json("run/burn-ner.json");
+    manifest
+        .as_object_mut()
+        .unwrap()
+        .remove("calibration")
+        .unwrap();
+    desk.write("run/burn-ner.json", manifest.to_string());
+    let raw = evaluate();
+    assert_eq!(raw["types"], calibrated["types"]);
+    let [raw, calibrated] = [raw, calibrated].map(|it| it["calibration_error"].as_f64().unwrap());
+    assert!(calibrated < raw, "{calibrated} against {raw}");
+}
