@@ -77,7 +77,7 @@ impl Settings {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::config::TrainPrecision;
+    use crate::config::{Head, TrainPrecision};
 
     #[test]
     fn with_no_recipe_a_run_has_the_settings_of_the_recorded_result() {
@@ -88,6 +88,9 @@ mod tests {
         // That is what `auto` is on the processor that it ran on.
         assert_eq!(recorded.train.precision, TrainPrecision::F32);
         recorded.train.precision = TrainPrecision::Auto;
+        // And that is what it is on data that does not nest.
+        assert_eq!(recorded.model.head, Head::Softmax);
+        recorded.model.head = Head::Auto;
         let path = recorded.data.train.as_deref().unwrap().display();
         let resolve = |settings: Settings| settings.set("data.train", &path)?.resolve();
         assert_eq!(resolve(Settings::new()).unwrap(), recorded);
