@@ -8,7 +8,7 @@ use burn::tensor::backend::Backend;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::config::{absent_or, check, initializer_range};
+use super::config::{absent_or, check};
 use super::{Architecture, EncoderInfo, HeadSource, Settings};
 use crate::backend::Activation::{Gelu, Identity};
 use crate::backend::{Fused, Matrix, ops};
@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::model::attention_inputs::Attention;
 use crate::model::embedding::Embedding;
 use crate::model::layers::LayerNorm;
-use crate::model::loader::{Init, Source};
+use crate::model::loader::Source;
 use crate::model::projection::Projection;
 use crate::model::{EncoderInputs, Loader};
 
@@ -116,10 +116,6 @@ impl Settings for Config {
             }],
             kept_values: 8 * self.hidden_size + 2 * self.intermediate_size,
             classifier_dropout,
-            classifier_init: Init::Normal {
-                deviation: initializer_range(file),
-                cutoff: f32::INFINITY,
-            },
         })
     }
 }

@@ -9,7 +9,6 @@ use crate::encode::TagSet;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::model::attention_inputs::Attention;
-use crate::model::loader::Init;
 
 #[derive(Clone, Debug)]
 pub struct EncoderInfo {
@@ -30,8 +29,6 @@ pub struct EncoderInfo {
     /// At least this many values are kept for the backward pass, for each subword in each layer.
     pub kept_values: usize,
     pub classifier_dropout: f32,
-    /// How transformers begins a new token classifier for it.
-    pub classifier_init: Init,
 }
 
 #[derive(Clone, Debug)]
@@ -136,12 +133,6 @@ pub(super) fn check(
     ];
     let broken = common.iter().chain(others).find(|(holds, _)| !holds);
     broken.map_or(Ok(()), |(_, fault)| Err(fault))
-}
-
-/// The deviation that transformers gives most new weights.
-pub(super) fn initializer_range(file: &Value) -> f32 {
-    let range = file["initializer_range"].as_f64().filter(|&it| it > 0.0);
-    range.map_or(0.02, |range| range as f32)
 }
 
 pub(super) fn absent_or(value: &Value, usual: &str) -> bool {

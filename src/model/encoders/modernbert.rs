@@ -182,7 +182,6 @@ impl Settings for Config {
                 .collect(),
             kept_values: 8 * self.hidden_size + 3 * self.intermediate_size,
             classifier_dropout: self.classifier_dropout,
-            classifier_init: self.init((self.hidden_size as f32).sqrt().recip()),
         })
     }
 }

@@ -131,19 +131,20 @@ impl<B: Fused> Head<B> {
     }
 }
 
-/// The layer that scores each tag. Where transformers has a place for it, it has the name and the
-/// initial values that it would have there.
+/// The layer that scores each tag. Where transformers has a place for it, it has its name there.
+///
+/// A new one starts larger than BERT's does in transformers, which scored better on dev.
 fn load_classifier<B: Fused>(
     loader: &mut Loader<B>,
     spec: &NetworkSpec,
     shape: [usize; 2],
     start: Start,
 ) -> Result<Linear<B>> {
-    let encoder = spec.tuned_encoder();
-    let (prefix, init) = match encoder.filter(|_| spec.opens_in_transformers()) {
-        Some(encoder) => ("", encoder.classifier_init),
-        None => (WORDS_PREFIX, Init::for_inputs(shape[1])),
+    let prefix = if spec.opens_in_transformers() {
+        ""
+    } else {
+        WORDS_PREFIX
     };
-    let name = format!("{prefix}classifier");
-    Linear::load(loader, &name, shape, true, start.source(init))
+    let source = start.source(Init::for_inputs(shape[1]));
+    Linear::load(loader, &format!("{prefix}classifier"), shape, true, source)
 }
