@@ -6,7 +6,8 @@ use super::eval_record::{gold_of, place};
 use super::{Counts, Rule, Tally};
 use crate::corpus::{Corpus, Prediction};
 
-const THRESHOLDS: [f64; 6] = [0.5, 0.7, 0.8, 0.9, 0.95, 0.99];
+/// F1 is highest at about half its own value, so a weak model needs the first.
+const THRESHOLDS: [f64; 7] = [0.35, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99];
 /// For the calibration error, scores from 0 to 1 are put in this many bins of equal width.
 const BINS: usize = 10;
 
@@ -92,7 +93,10 @@ mod tests {
         let outcomes = outcomes(&gold, &Vec::from_iter(predicted), Rule::Conlleval);
         let counts = by_threshold(&outcomes, 5).into_iter();
         let counts = Vec::from_iter(counts.map(|it| (it.counts.predicted, it.counts.correct)));
-        assert_eq!(counts, [(4, 3), (4, 3), (3, 2), (3, 2), (3, 2), (1, 1)]);
+        assert_eq!(
+            counts,
+            [(4, 3), (4, 3), (4, 3), (3, 2), (3, 2), (3, 2), (1, 1)]
+        );
         // The top bin claims 2.9 and has 2, and each of the other two is out by 0.25.
         assert!((calibration_error(&outcomes) - 1.4 / 5.0).abs() < 1e-6);
     }

@@ -48,10 +48,12 @@ pub fn choose(config: &Config, data: &Data, spec: &TaggerSpec) -> Result<Config>
             .batch_words
             .get_or_insert(if words < SMALL_DATA { 128 } else { 256 });
     }
-    // A tagger that is extended has to stay near to what it is.
+    // A tagger that is extended has to stay near to what it is. Swapping its mentions would also
+    // spread the mistakes among its stand-ins.
     let gentleness = if train.extend { 4.0 } else { 1.0 };
     train.lr.get_or_insert(rate(network, words) / gentleness);
-    let replaced = if words < SMALL_DATA { 0.3 } else { 0.0 };
+    let is_swapped = words < SMALL_DATA && !train.extend;
+    let replaced = if is_swapped { 0.3 } else { 0.0 };
     train.mention_replacement.get_or_insert(replaced);
     let dev_every = match data.held_out_dev(config) {
         // Scoring a word costs a third of training on one, so this is at most a quarter of the time.

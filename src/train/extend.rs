@@ -4,9 +4,10 @@
 //! model's own predictions stand in for the missing annotations.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
-use super::Run;
 use super::earlier::EarlierTagger;
+use super::{Run, RunFolder};
 use crate::backend::Device;
 use crate::config::{Config, Kind, Layer, Precision, flatten};
 use crate::corpus::{Corpus, Document, Entity, Prediction, Sentence};
@@ -36,13 +37,20 @@ pub fn extension_settings(name: &str, monitor: &Monitor) -> Result<Layer> {
     (config.model, config.context) = (manifest.model, manifest.context);
     config.model.encoder = name.to_owned();
     config.model.tags = tags.unwrap_or(config.model.tags);
-    // transformers has no such setting to keep.
-    if Manifest::read(&files).is_err() {
+    let trained = if Manifest::read(&files).is_ok() {
+        RunFolder::saved_config(Path::new(name))?
+    } else {
+        // transformers has no such setting to keep.
         config.model.decode = decode;
-    }
+        None
+    };
+    // A model that has never read other cases cannot learn them from so little text, and trying
+    // makes it worse at the usual case.
+    let case_share = trained.map_or(0.0, |it| it.train.case_augmentation);
     let mut settings = flatten(&config.to_json());
     settings.retain(|key, _| key.starts_with("model.") || key.starts_with("context."));
     settings.insert("train.extend".into(), true.into());
+    settings.insert("train.case_augmentation".into(), case_share.into());
     Ok(Layer::of_values(settings))
 }
 

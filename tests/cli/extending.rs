@@ -30,6 +30,23 @@ fn a_foreign_tagger_keeps_its_types_when_extended_and_loses_them_as_an_encoder()
 }
 
 #[test]
+fn an_extension_swaps_no_mentions_and_changes_case_only_as_its_model_was_trained_to() {
+    let desk = Desk::new();
+    desk.write("drugs.conll", DRUGS);
+    let shares = |out: &str, flags: &str| {
+        let train = "train --device cpu --data drugs.conll --set train.epochs=1";
+        desk.run(&format!("{train} --out {out} {flags}"))
+            .succeeded();
+        let train = &desk.json(&format!("{out}/run.json"))["config"]["train"];
+        json!([train["case_augmentation"], train["mention_replacement"]])
+    };
+    assert_eq!(shares("foreign", "--extend {}/bert"), json!([0.0, 0.0]));
+    let asked = "--extend foreign --set train.case_augmentation=0.2";
+    assert_eq!(shares("asked", asked), json!([0.2, 0.0]));
+    assert_eq!(shares("kept", "--extend asked"), json!([0.2, 0.0]));
+}
+
+#[test]
 fn text_without_spaces_has_stand_ins_in_both_of_its_forms() {
     let desk = Desk::new();
     desk.write("drugs.conll", "田中 O\n頭痛薬 B-DRUG\n");
