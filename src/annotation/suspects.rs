@@ -8,8 +8,9 @@ use serde::Serialize;
 use crate::corpus::{Corpus, Entity, Place, Sentence, joined};
 use crate::tagger::Judgement;
 
-/// How much it speaks for a label that the model agrees with it elsewhere, beside the model's log odds.
-const WEIGHT_OF_AGREEMENT: f64 = 2.0;
+/// Beside the model's log odds, how much it speaks for the file's label, and for the model's, that
+/// both give it to the same phrase elsewhere.
+const WEIGHTS_OF_AGREEMENT: [f64; 2] = [2.0, 1.0];
 /// A probability of 0 would have infinite odds.
 const LEAST_PROBABILITY: f64 = 1e-12;
 /// The model does not prefer its own choice to the labels unless its log odds are above this.
@@ -160,15 +161,15 @@ impl Dispute<'_> {
     }
 
     /// That the labels are wrong. The model should both reject them and be sure of what to put in
-    /// their place, at every word. A label that it accepts elsewhere is probably right here too.
+    /// their place, at every word. A label that both use elsewhere is probably right here too.
     fn log_odds(&self, sentence: &Sentence, judgement: &Judgement, agreements: &Agreements) -> f64 {
         let doubts = judgement.doubts[self.words.clone()].iter();
         let doubt = f64::from(doubts.map(|it| it.of_choice).fold(0.0, f32::max));
-        let agreed = self.sides[0]
-            .iter()
-            .filter_map(|it| agreements.get(&key(sentence, it)).copied());
-        let agreed = agreed.max().unwrap_or(0) as f64;
-        (self.margin(judgement) + log_ratio(1.0 - doubt, doubt)) / 2.0
-            - WEIGHT_OF_AGREEMENT * agreed.ln_1p()
+        let [for_file, for_model] = [0, 1].map(|side| {
+            let entities = self.sides[side].iter();
+            let agreed = entities.filter_map(|it| agreements.get(&key(sentence, it)).copied());
+            WEIGHTS_OF_AGREEMENT[side] * (agreed.max().unwrap_or(0) as f64).ln_1p()
+        });
+        (self.margin(judgement) + log_ratio(1.0 - doubt, doubt)) / 2.0 + for_model - for_file
     }
 }

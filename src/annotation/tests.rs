@@ -65,6 +65,16 @@ fn a_label_that_the_model_accepts_elsewhere_comes_later() {
 }
 
 #[test]
+fn a_correction_that_the_file_makes_elsewhere_comes_sooner() {
+    let order = ranked(
+        "Lima/B-PER | Oslo/B-PER | OSLO/B-LOC",
+        "Lima/B-LOC | Oslo/B-LOC | OSLO/B-LOC",
+        &[&[0.01][..]; 3],
+    );
+    assert_eq!(order, ["Oslo", "Lima"]);
+}
+
+#[test]
 fn a_type_that_only_one_side_has_is_no_mistake() {
     let order = ranked(
         "aspirin/B-DRUG | Acme | Ann | Bo/B-PER",

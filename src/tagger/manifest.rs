@@ -26,6 +26,9 @@ pub struct Manifest {
     /// How raw text is split, so that its words are like those of the training data.
     #[serde(default)]
     pub splitter: Splitter,
+    /// Whether a text that is all in capitals is tagged as if it were in lower case.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lowers_capitals: bool,
     /// The tags, or a span head's types, in the order of the classifier's rows.
     pub labels: Vec<String>,
     /// Only a span head has these.
@@ -50,6 +53,7 @@ impl Manifest {
             model: config.model.clone(),
             context: config.context.clone(),
             splitter,
+            lowers_capitals: false,
             labels,
             spans,
             int8: None,

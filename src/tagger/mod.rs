@@ -1,6 +1,7 @@
 //! A trained model, ready to tag.
 
 mod calibration;
+mod capitals;
 mod folder;
 mod load;
 mod manifest;
@@ -16,6 +17,7 @@ mod text;
 mod with_rules;
 
 pub use calibration::Calibration;
+pub use capitals::are_capitals_rare;
 pub use folder::{find_trained, main_file, open_weights};
 pub use manifest::Manifest;
 pub use model::Model;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::capitals::with_capitals_lowered;
 use super::{Calibration, Model, TaggerSpec};
 use crate::config::{Decode, Unit};
 use crate::corpus::{Document, Entity, Prediction};
@@ -40,7 +41,11 @@ impl Tagging {
     }
 
     pub fn of_words(spec: &TaggerSpec, documents: &[Words], context: Context) -> Result<Self> {
-        let encoded = spec.encode(documents, &context)?;
+        let encode = |documents: &[Words]| spec.encode(documents, &context);
+        let encoded = match spec.manifest.lowers_capitals {
+            true => with_capitals_lowered(documents, encode)?,
+            false => encode(documents)?,
+        };
         Ok(Self {
             examples: context.examples(&encoded),
             encoded,

@@ -8,12 +8,12 @@ use super::{Data, Identity, Run, RunFolder, budget, extend};
 use crate::backend::Device;
 use crate::config::{Config, ContextMode, Head, Kind, Precision, TrainPrecision};
 use crate::corpus::{Corpus, summarize};
-use crate::encode::{Context, Lexicon, Subworder, Vectors};
+use crate::encode::{Context, Lexicon, Subworder, Vectors, words_of};
 use crate::error::Result;
 use crate::hub::{CONFIG, ModelFiles, TOKENIZER};
 use crate::model::{BodySpec, EncoderConfig, HeadSpec, KeptWeight, NetworkSpec};
 use crate::monitor::Monitor;
-use crate::tagger::{Manifest, ModelSpec, TaggerSpec, out_of_reach};
+use crate::tagger::{Manifest, ModelSpec, TaggerSpec, are_capitals_rare, out_of_reach};
 
 impl Run {
     pub(super) fn prepare(
@@ -67,7 +67,9 @@ impl Run {
         let unannotated = extended
             .as_ref()
             .map(|it| extend::unannotated(it, documents.into_iter()));
+        spec.manifest.lowers_capitals = reads_lower_case_better(&config, &data);
         if let Some(old) = extended.and_then(|it| it.manifest) {
+            spec.manifest.lowers_capitals &= old.lowers_capitals;
             data.adopt_splitter(old.splitter, &config);
             spec.manifest.splitter = data.splitter.clone();
         }
@@ -84,6 +86,14 @@ impl Run {
             monitor: monitor.clone(),
         })
     }
+}
+
+/// Whether the model will tag a text better in lower case than in capitals.
+fn reads_lower_case_better(config: &Config, data: &Data) -> bool {
+    let documents = data.training(config).flat_map(|it| &it.documents);
+    config.model.kind == Kind::Finetune
+        && config.train.case_augmentation > 0.0
+        && are_capitals_rare(&words_of(documents))
 }
 
 pub fn check_device(config: &Config, device: &Device) -> Result<()> {

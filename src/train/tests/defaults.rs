@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 use tempfile::tempdir;
 
-use super::runs::{cpu, data, repeatable, run_with, stop_after};
+use super::runs::{cpu, data, load, repeatable, run_with, stop_after};
 use crate::config::{Config, Layer};
 use crate::corpus::Corpus;
 use crate::monitor::Monitor;
@@ -130,14 +130,39 @@ fn an_augmented_run_that_is_stopped_ends_as_an_unbroken_one_with_the_same_metric
     assert_eq!(peak, unbroken.identity().config.train.lr);
 }
 
-#[test]
-fn case_augmentation_teaches_a_model_to_read_other_cases() {
-    let mut shouted = fixture_corpus();
-    for document in &mut shouted.documents {
+fn respelt(case: fn(&str) -> String) -> Corpus {
+    let mut corpus = fixture_corpus();
+    for document in &mut corpus.documents {
         for sentence in &mut document.sentences {
-            *sentence = sentence.respelt(str::to_uppercase);
+            *sentence = sentence.respelt(case);
         }
     }
+    corpus
+}
+
+#[test]
+fn a_model_that_knows_lower_case_and_few_capitals_tags_both_alike() {
+    let [lower, upper] = [str::to_lowercase, str::to_uppercase].map(respelt);
+    let tags_alike = |train: Corpus, share: &str| {
+        let tiny = tiny(&[
+            "train.epochs=1",
+            &format!("train.case_augmentation={share}"),
+        ]);
+        let data = Data::new(&tiny.config, train, None, None).unwrap();
+        let (folder, silent) = (tempdir().unwrap(), Monitor::silent());
+        run_with(&tiny, data, folder.path(), &cpu(1), &silent).unwrap();
+        let tagger = load(folder.path());
+        let [lower, upper] = [&lower, &upper].map(|it| tagger.tag(&it.documents[..1], &silent));
+        lower.unwrap() == upper.unwrap()
+    };
+    assert!(tags_alike(fixture_corpus(), "0.3"));
+    assert!(!tags_alike(fixture_corpus(), "0"));
+    assert!(!tags_alike(upper.clone(), "0.3"));
+}
+
+#[test]
+fn case_augmentation_teaches_a_model_to_read_other_cases() {
+    let shouted = respelt(str::to_uppercase);
     let [without, with] = ["0", "0.6"].map(|share| {
         let share = format!("train.case_augmentation={share}");
         let tiny = tiny(&[
