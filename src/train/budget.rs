@@ -72,7 +72,8 @@ fn rate(network: &NetworkSpec, words: usize) -> f64 {
     // ModernBERT's weights are about twice as large as BERT's, so Adam's steps must be too.
     let is_modernbert = encoder.is_some_and(|info| info.class == "ModernBert");
     let [little_data, much_data] = match (Size::of(encoder), is_modernbert) {
-        (Size::Small, _) => [3e-4, 2e-4],
+        (Size::Small, false) => [1.5e-4, 1e-4],
+        (Size::Small, true) => [3e-4, 2e-4],
         (Size::Base, false) => [1e-4, 4e-5],
         (Size::Base, true) => [2e-4, 6e-5],
         (Size::Large, false) => [3e-5, 1e-5],
