@@ -189,15 +189,23 @@ impl Tagger {
     }
 
     /// The text with each entity replaced by `[TYPE]`. Where the same text comes again, that is replaced too.
+    /// So is an entity that [`Self::tag`] leaves out for being below the model's threshold.
     pub fn redact(&self, text: &str) -> Result<String> {
-        Ok(redacted(text, &self.tag(text)?))
+        Ok(self.redact_all(&[text])?.concat())
     }
 
     /// [`Self::redact`] for each document.
     pub fn redact_all(&self, texts: &[impl AsRef<str>]) -> Result<Vec<String>> {
-        let found = texts.iter().zip(self.tag_all(texts)?);
+        let found = texts.iter().zip(self.keeping_doubtful().tag_all(texts)?);
         let masked = found.map(|(text, found)| redacted(text.as_ref(), &found));
         Ok(masked.collect())
+    }
+
+    pub(crate) fn keeping_doubtful(&self) -> Self {
+        Self {
+            model: self.model.keeping_doubtful(),
+            ..self.clone()
+        }
     }
 
     /// An IOB2 tag for each word of a document that is already split into sentences and words.

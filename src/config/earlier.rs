@@ -15,6 +15,10 @@ pub(super) fn mention_replacement() -> Option<f64> {
     Some(0.0)
 }
 
+pub(super) fn threshold() -> Option<f64> {
+    Some(0.0)
+}
+
 pub(super) fn dev_every() -> Option<usize> {
     Some(1)
 }
@@ -28,7 +32,7 @@ impl Config {
         (train.head_lr_factor, train.dev_every) = (head_lr_factor(), dev_every());
         train.context_dropout = 0.0;
         train.case_augmentation = 0.0;
-        train.mention_replacement = mention_replacement();
+        (train.mention_replacement, train.threshold) = (mention_replacement(), threshold());
         config
     }
 }

@@ -38,7 +38,8 @@ impl Kind {
             | "train.head_lr_factor"
             | "train.context_dropout"
             | "train.case_augmentation"
-            | "train.mention_replacement" => self == Self::Finetune,
+            | "train.mention_replacement"
+            | "train.threshold" => self == Self::Finetune,
             "model.layers" => self == Self::Features,
             "model.word_width" | "model.char_width" => self == Self::BilstmCrf,
             "model.lstm_width" | "model.word_dropout" => self.has_lstm(),
@@ -91,7 +92,9 @@ impl Config {
         let decides = match key {
             "context.window" => self.context.mode == ContextMode::Window,
             "model.decode" => matches!(head, Head::Auto | Head::Softmax),
-            "model.tags" | "train.label_smoothing" | "train.head_lr_factor" => head != Head::Span,
+            "model.tags" | "train.label_smoothing" | "train.head_lr_factor" | "train.threshold" => {
+                head != Head::Span
+            }
             "model.max_span_words" | "train.span_lr" => matches!(head, Head::Auto | Head::Span),
             "model.word_width" => self.model.vectors.is_none(),
             "train.context_dropout" => self.context.mode != ContextMode::Sentence,

@@ -171,6 +171,9 @@ pub struct TrainConfig {
     /// The chance that an entity is replaced by another of its type.
     #[serde(default = "earlier::mention_replacement")]
     pub mention_replacement: Option<f64>,
+    /// The model leaves out an entity to which its tags give a lower probability than this.
+    #[serde(default = "earlier::threshold")]
+    pub threshold: Option<f64>,
     /// The epochs from one dev score to the next.
     #[serde(default = "earlier::dev_every")]
     pub dev_every: Option<usize>,
@@ -209,6 +212,7 @@ impl Default for TrainConfig {
             context_dropout: 0.25,
             case_augmentation: 0.3,
             mention_replacement: None,
+            threshold: None,
             dev_every: None,
             patience: None,
             keep: Keep::Best,
@@ -241,7 +245,8 @@ impl TrainConfig {
 
     /// Whether dev is scored after `epoch`, counted from 1. It always is after the last.
     pub fn scores_dev_after(&self, epoch: usize) -> bool {
-        (self.epochs() - epoch).is_multiple_of(self.dev_every.expect(CHOSEN_FIRST))
+        let every = self.dev_every.expect(CHOSEN_FIRST);
+        epoch >= every.min(self.epochs()) && (self.epochs() - epoch).is_multiple_of(every)
     }
 
     pub fn needs_every_dev_score(&self) -> bool {
@@ -261,6 +266,7 @@ impl TrainConfig {
                 "train.mention_replacement",
                 self.mention_replacement.is_none(),
             ),
+            ("train.threshold", self.threshold.is_none()),
             ("train.dev_every", self.dev_every.is_none()),
         ];
         keys.into_iter()

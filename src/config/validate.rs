@@ -19,7 +19,7 @@ impl Config {
             "at least 0 and below 1",
         );
         const WIDTH: Rule = (|value| (1.0..=8192.0).contains(&value), "from 1 to 8192");
-        let rules: [(&str, Rule); 31] = [
+        let rules: [(&str, Rule); 32] = [
             ("data.folds", (|value| value >= 2.0, "2 or more")),
             (
                 "data.dev_share",
@@ -60,6 +60,7 @@ impl Config {
             ("train.context_dropout", SHARE),
             ("train.case_augmentation", SHARE),
             ("train.mention_replacement", SHARE),
+            ("train.threshold", SHARE),
             ("train.dev_every", POSITIVE),
             ("train.patience", (POSITIVE.0, "above 0, or none")),
             ("train.checkpoint_minutes", NOT_NEGATIVE),

@@ -38,6 +38,8 @@ type Found = Vec<Vec<Entity>>;
 
 struct Job {
     texts: Arc<[String]>,
+    /// The same for all the jobs of a batch.
+    keeps_doubtful: bool,
     /// Its bytes, and some more for each text, since even an empty one takes work and memory.
     size: usize,
     /// It is closed once the client has left.
@@ -79,6 +81,15 @@ impl Queues {
 
     /// Dropping the future gives up the work.
     pub async fn tag(&self, texts: &Arc<[String]>) -> Result<Found, Refusal> {
+        self.find(texts, false).await
+    }
+
+    /// As [`Self::tag`], with the doubtful entities too.
+    pub async fn tag_for_redaction(&self, texts: &Arc<[String]>) -> Result<Found, Refusal> {
+        self.find(texts, true).await
+    }
+
+    async fn find(&self, texts: &Arc<[String]>, keeps_doubtful: bool) -> Result<Found, Refusal> {
         let size = texts
             .iter()
             .map(|text| text.len() + size_of::<String>())
@@ -90,7 +101,12 @@ impl Queues {
             if jobs.len() >= self.limits.queue || held / QUEUE_BODIES >= self.limits.body_bytes {
                 return Err(Refusal::busy());
             }
-            jobs.push_back(Job { texts, size, reply });
+            jobs.push_back(Job {
+                texts,
+                keeps_doubtful,
+                size,
+                reply,
+            });
             Ok(())
         })?;
         queue.arrived.notify_one();
@@ -133,12 +149,12 @@ impl Queue {
     }
 }
 
-/// The first job, and those after it that fit within `most`.
+/// The first job, and those after it that are of its kind and fit within `most`.
 fn take_batch(jobs: &mut VecDeque<Job>, most: usize) -> Vec<Job> {
     let mut size = 0;
     let fitting = jobs.iter().take_while(|job| {
         size += job.size;
-        size <= most
+        size <= most && job.keeps_doubtful == jobs[0].keeps_doubtful
     });
     let count = fitting.count().max(1).min(jobs.len());
     jobs.drain(..count).collect()
@@ -163,7 +179,11 @@ async fn answer(tagger: &Tagger, mut batch: Vec<Job>) {
 /// Stops early if every job's client leaves.
 async fn tag(tagger: &Tagger, jobs: &mut [Job]) -> Result<Found> {
     let stop = Arc::new(AtomicBool::new(false));
-    let tagger = tagger.clone().stop_when(stop.clone());
+    let tagger = match jobs[0].keeps_doubtful {
+        true => tagger.keeping_doubtful(),
+        false => tagger.clone(),
+    };
+    let tagger = tagger.stop_when(stop.clone());
     let texts = Vec::from_iter(jobs.iter().map(|job| job.texts.clone()));
     let mut work = tokio::task::spawn_blocking(move || {
         tagger.tag_all(&Vec::from_iter(texts.iter().flat_map(|it| it.iter())))
@@ -196,12 +216,13 @@ mod tests {
     fn a_batch_takes_what_is_waiting_in_order_and_always_one_job() {
         let job = |size| Job {
             texts: [].into(),
+            keeps_doubtful: size == 1,
             size,
             reply: oneshot::channel().0,
         };
-        let mut jobs = VecDeque::from([3, 4, 3, 20, 9, 2].map(job));
+        let mut jobs = VecDeque::from([3, 4, 3, 20, 9, 2, 1, 1].map(job));
         let mut next = || Vec::from_iter(take_batch(&mut jobs, 10).iter().map(|job| job.size));
-        let batches = [(); 5].map(|()| next());
-        assert_eq!(batches, [&[3, 4, 3][..], &[20], &[9], &[2], &[]]);
+        let batches = [(); 6].map(|()| next());
+        assert_eq!(batches, [&[3, 4, 3][..], &[20], &[9], &[2], &[1, 1], &[]]);
     }
 }

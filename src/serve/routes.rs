@@ -120,7 +120,7 @@ async fn redact(
     Body(Texts { texts }): Body<Texts>,
 ) -> Result<Json<Value>, Refusal> {
     let texts = texts.into();
-    let found = app.queues.tag(&texts).await?;
+    let found = app.queues.tag_for_redaction(&texts).await?;
     // Many texts would hold up this thread's other requests.
     let masked = tokio::task::spawn_blocking(move || {
         let both = texts.iter().zip(&found);

@@ -27,6 +27,9 @@ pub fn are_capitals_rare(training: &[Words]) -> bool {
 
 /// Calls `read` with the `documents`, of which those in capitals are now in lower case.
 pub fn with_capitals_lowered<T>(documents: &[Words], read: impl FnOnce(&[Words]) -> T) -> T {
+    if !documents.iter().any(is_in_capitals) {
+        return read(documents);
+    }
     let lower = |sentence: &Vec<&str>| Vec::from_iter(sentence.iter().map(|it| it.to_lowercase()));
     let lowered = documents.iter().map(|document| {
         is_in_capitals(document).then(|| Vec::from_iter(document.iter().map(lower)))

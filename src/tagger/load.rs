@@ -58,6 +58,7 @@ impl Tagger {
             precision,
             batch_limit: Arc::new(usize::MAX.into()),
             device: device.clone(),
+            keeps_doubtful: false,
             min_score: None,
             rules: Arc::default(),
             stop: Arc::default(),

@@ -29,6 +29,9 @@ pub struct Manifest {
     /// Whether a text that is all in capitals is tagged as if it were in lower case.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lowers_capitals: bool,
+    /// An entity with a lower probability than this, before calibration, is left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub threshold: Option<f64>,
     /// The tags, or a span head's types, in the order of the classifier's rows.
     pub labels: Vec<String>,
     /// Only a span head has these.
@@ -54,6 +57,7 @@ impl Manifest {
             context: config.context.clone(),
             splitter,
             lowers_capitals: false,
+            threshold: None,
             labels,
             spans,
             int8: None,

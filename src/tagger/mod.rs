@@ -24,7 +24,7 @@ pub use model::Model;
 pub use precision::Int8Check;
 pub use reach::out_of_reach;
 pub use spec::{ModelSpec, TaggerSpec};
-pub use tagging::{Judgement, Tagging};
+pub use tagging::{Judgement, Tagging, drop_doubtful};
 pub use text::{CharCounter, TaggedSentence};
 
 use std::borrow::Cow;
@@ -55,6 +55,8 @@ pub struct Tagger {
     /// In subwords. It is lowered when the device runs out of memory.
     batch_limit: Arc<AtomicUsize>,
     device: Device,
+    /// Whether the model's threshold is ignored.
+    keeps_doubtful: bool,
     /// These three apply to raw text and to a record's tokens, and never to a corpus that is scored.
     min_score: Option<f32>,
     pub rules: Arc<Rules>,
@@ -104,6 +106,15 @@ impl Tagger {
         }
         self.min_score = Some(least);
         Ok(())
+    }
+
+    /// A clone that also finds the entities below the model's threshold. Most of those are names with
+    /// a wrong type or edge, which redaction must still mask.
+    pub fn keeping_doubtful(&self) -> Self {
+        Self {
+            keeps_doubtful: true,
+            ..self.clone()
+        }
     }
 
     /// Each sentence's entities, down to any least score. No document affects another.
@@ -177,6 +188,7 @@ impl Tagger {
         work: impl Fn(&Tagging, &dyn Model) -> Result<T> + Sync,
     ) -> Result<T> {
         let model = self.model.as_ref();
+        tagging.threshold.take_if(|_| self.keeps_doubtful);
         loop {
             tagging.batch_limit = self.batch_limit.load(Ordering::Relaxed);
             let subwords = tagging.batch_subwords(model);

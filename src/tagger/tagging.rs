@@ -29,7 +29,10 @@ pub struct Tagging {
     unit: Unit,
     decode: Decode,
     calibration: Option<Calibration>,
-    /// Drops the entities that score less, and adds the further spans that score as much.
+    /// See [`super::Manifest::threshold`].
+    pub threshold: Option<f64>,
+    /// Drops the entities that score less, and adds the further spans that score as much. It takes the
+    /// place of the threshold.
     pub min_score: Option<f32>,
     /// Keeps batches smaller than the device would choose.
     pub batch_limit: usize,
@@ -52,6 +55,7 @@ impl Tagging {
             unit: spec.manifest.model.crf_over,
             decode: spec.manifest.model.decode,
             calibration: spec.manifest.calibration,
+            threshold: spec.manifest.threshold,
             min_score: None,
             batch_limit: usize::MAX,
         })
@@ -74,6 +78,9 @@ impl Tagging {
         let found = self.decode(model, monitor, decode);
         monitor.emit(Event::Finished);
         let mut found = found?;
+        if self.min_score.is_none() {
+            drop_doubtful(&mut found, self.threshold);
+        }
         if let Some(calibration) = self.calibration {
             for prediction in found.iter_mut().flatten() {
                 prediction.score = calibration.apply(prediction.score);
@@ -165,6 +172,15 @@ impl Tagging {
             outputs.extend(finite_outputs(model, batch?)?);
         }
         Ok(outputs)
+    }
+}
+
+/// The scores in `found` must not have been calibrated.
+pub fn drop_doubtful(found: &mut [Vec<Prediction>], threshold: Option<f64>) {
+    if let Some(threshold) = threshold {
+        for sentence in found {
+            sentence.retain(|prediction| f64::from(prediction.score) >= threshold);
+        }
     }
 }
 

@@ -8,8 +8,11 @@ use crate::error::Result;
 use crate::model::{EncoderInfo, NetworkSpec};
 use crate::tagger::TaggerSpec;
 
-/// With fewer training words than this, steps are smaller, the rate is higher, and mentions are replaced.
+/// With fewer training words than this, steps are smaller, the rate is often higher, and mentions are replaced.
 const SMALL_DATA: usize = 50_000;
+/// A model that has learned little data by heart is too sure of itself. Below this probability, its
+/// entities are so seldom right that leaving them out raises F1.
+const THRESHOLD: f64 = 0.6;
 const FEWEST_EPOCHS: usize = 3;
 const MOST_EPOCHS: usize = 40;
 /// An epoch of a few long documents has few steps, and each is slow. So beyond the fewest epochs, a
@@ -51,9 +54,10 @@ pub fn choose(config: &Config, data: &Data, spec: &TaggerSpec) -> Result<Config>
     // A tagger that is extended has to stay near to what it is. Swapping its mentions would also
     // spread the mistakes among its stand-ins.
     let gentleness = if train.extend { 4.0 } else { 1.0 };
-    train.lr.get_or_insert(rate(network, words) / gentleness);
-    let is_swapped = words < SMALL_DATA && !train.extend;
-    let replaced = if is_swapped { 0.3 } else { 0.0 };
+    let usual_rate = rate(network, words) / gentleness;
+    let is_slow = 2.0 * *train.lr.get_or_insert(usual_rate) < usual_rate;
+    let is_small = words < SMALL_DATA && !train.extend;
+    let replaced = if is_small { 0.3 } else { 0.0 };
     train.mention_replacement.get_or_insert(replaced);
     let dev_every = match data.held_out_dev(config) {
         // Scoring a word costs a third of training on one, so this is at most a quarter of the time.
@@ -61,8 +65,15 @@ pub fn choose(config: &Config, data: &Data, spec: &TaggerSpec) -> Result<Config>
         _ => 1,
     };
     train.dev_every.get_or_insert(dev_every);
-    if train.epochs.is_none() {
-        chosen.train.epochs = Some(epochs(&chosen, data, spec, words)?);
+    if train.epochs.is_none() || train.threshold.is_none() {
+        let usual = epochs(&chosen, data, spec, words)?;
+        let epochs = *chosen.train.epochs.get_or_insert(usual);
+        // Each of these leaves the model unsure even of the entities that it has right.
+        let is_unsure = 2 * epochs < usual || is_slow || config.train.label_smoothing > 0.0;
+        let is_overfitted = is_small && config.data.train.is_some() && !is_unsure;
+        let has_threshold = is_overfitted && config.depends_on("train.threshold");
+        let threshold = if has_threshold { THRESHOLD } else { 0.0 };
+        chosen.train.threshold.get_or_insert(threshold);
     }
     Ok(chosen)
 }
@@ -72,12 +83,12 @@ fn rate(network: &NetworkSpec, words: usize) -> f64 {
     // ModernBERT's weights are about twice as large as BERT's, so Adam's steps must be too.
     let is_modernbert = encoder.is_some_and(|info| info.class == "ModernBert");
     let [little_data, much_data] = match (Size::of(encoder), is_modernbert) {
-        (Size::Small, false) => [1.5e-4, 1e-4],
-        (Size::Small, true) => [3e-4, 2e-4],
-        (Size::Base, false) => [1e-4, 4e-5],
-        (Size::Base, true) => [2e-4, 6e-5],
+        (Size::Small, false) => [1e-4, 1e-4],
+        (Size::Small, true) => [2e-4, 2e-4],
+        (Size::Base, false) => [7e-5, 4e-5],
+        (Size::Base, true) => [1.5e-4, 6e-5],
         (Size::Large, false) => [3e-5, 1e-5],
-        (Size::Large, true) => [1e-4, 3e-5],
+        (Size::Large, true) => [7e-5, 3e-5],
     };
     if words < SMALL_DATA {
         little_data
@@ -120,6 +131,12 @@ pub fn describe(asked: &TrainConfig, chosen: &TrainConfig) -> Option<String> {
                 format!(
                     "{:.0}% of the entities swapped in each epoch",
                     100.0 * share
+                )
+            }
+            "train.threshold" => {
+                format!(
+                    "a threshold of {}",
+                    chosen.threshold.filter(|&it| it > 0.0)?
                 )
             }
             _ => format!(

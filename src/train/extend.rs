@@ -45,12 +45,22 @@ pub fn extension_settings(name: &str, monitor: &Monitor) -> Result<Layer> {
         None
     };
     // A model that has never read other cases cannot learn them from so little text, and trying
-    // makes it worse at the usual case.
-    let case_share = trained.map_or(0.0, |it| it.train.case_augmentation);
+    // makes it worse at the usual case. One from the hub, or a copy, comes without its settings, but
+    // only a model that has read them lowers capitals.
+    let case_share = match trained {
+        Some(trained) => trained.train.case_augmentation,
+        None if manifest.lowers_capitals => config.train.case_augmentation,
+        None => 0.0,
+    };
     let mut settings = flatten(&config.to_json());
     settings.retain(|key, _| key.starts_with("model.") || key.starts_with("context."));
     settings.insert("train.extend".into(), true.into());
     settings.insert("train.case_augmentation".into(), case_share.into());
+    settings.extend(
+        manifest
+            .threshold
+            .map(|it| ("train.threshold".into(), it.into())),
+    );
     Ok(Layer::of_values(settings))
 }
 

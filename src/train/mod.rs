@@ -48,7 +48,9 @@ use crate::hub::ModelFiles;
 use crate::model::KeptWeight;
 use crate::monitor::Monitor;
 use crate::score::{EvalRecord, Rule, outcomes};
-use crate::tagger::{Calibration, Manifest, ModelSpec, Tagger, TaggerSpec, main_file};
+use crate::tagger::{
+    Calibration, Manifest, ModelSpec, Tagger, TaggerSpec, drop_doubtful, main_file,
+};
 use checkpoint::Checkpoint;
 
 /// Of a run's settings, checkpoint, findings and record.
@@ -134,18 +136,20 @@ pub fn train_and_score(
         ("test", run.data.test.as_ref()),
     ] {
         if let Some(corpus) = corpus.filter(|_| scored.contains(&split)) {
-            let mut predicted = tagger.tag(&corpus.documents, monitor)?;
+            let mut predicted = tagger.keeping_doubtful().tag(&corpus.documents, monitor)?;
             run.drop_unannotated(corpus, &mut predicted);
+            // A low least score lets the doubtful entities in again, so they are calibrated too.
+            if split == "dev" {
+                manifest.calibration =
+                    Calibration::fit(&outcomes(corpus, &predicted, Rule::Conlleval));
+            }
+            drop_doubtful(&mut predicted, manifest.threshold);
             let path = run.folder.path().join(format!("{split}-predictions.conll"));
             files::write(&path, write_predictions(corpus, &predicted))?;
             findings.insert(
                 split.to_owned(),
                 EvalRecord::new(corpus, &predicted, Rule::Conlleval),
             );
-            if split == "dev" {
-                manifest.calibration =
-                    Calibration::fit(&outcomes(corpus, &predicted, Rule::Conlleval));
-            }
         }
     }
     if run.spec.encoder().is_some() {

@@ -7,7 +7,7 @@ use super::head::{head_spec, tags};
 use super::{Data, Identity, Run, RunFolder, budget, extend};
 use crate::backend::Device;
 use crate::config::{Config, ContextMode, Head, Kind, Precision, TrainPrecision};
-use crate::corpus::{Corpus, summarize};
+use crate::corpus::{Corpus, Document, summarize};
 use crate::encode::{Context, Lexicon, Subworder, Vectors, words_of};
 use crate::error::Result;
 use crate::hub::{CONFIG, ModelFiles, TOKENIZER};
@@ -66,8 +66,10 @@ impl Run {
         let documents = Vec::from_iter(data.training(&config).flat_map(|it| &it.documents));
         let unannotated = extended
             .as_ref()
-            .map(|it| extend::unannotated(it, documents.into_iter()));
-        spec.manifest.lowers_capitals = reads_lower_case_better(&config, &data);
+            .map(|it| extend::unannotated(it, documents.iter().copied()));
+        let applies = |&it: &f64| it > 0.0 && config.depends_on("train.threshold");
+        spec.manifest.threshold = config.train.threshold.filter(applies);
+        spec.manifest.lowers_capitals = reads_lower_case_better(&config, &documents);
         if let Some(old) = extended.and_then(|it| it.manifest) {
             spec.manifest.lowers_capitals &= old.lowers_capitals;
             data.adopt_splitter(old.splitter, &config);
@@ -89,11 +91,10 @@ impl Run {
 }
 
 /// Whether the model will tag a text better in lower case than in capitals.
-fn reads_lower_case_better(config: &Config, data: &Data) -> bool {
-    let documents = data.training(config).flat_map(|it| &it.documents);
+fn reads_lower_case_better(config: &Config, training: &[&Document]) -> bool {
     config.model.kind == Kind::Finetune
         && config.train.case_augmentation > 0.0
-        && are_capitals_rare(&words_of(documents))
+        && are_capitals_rare(&words_of(training.iter().copied()))
 }
 
 pub fn check_device(config: &Config, device: &Device) -> Result<()> {

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::Desk;
 use crate::records::desk;
+use crate::{Desk, TRAIN};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 /// A tiny transformer, for work that takes some time.
@@ -127,6 +127,48 @@ fn requests_that_come_together_each_get_what_predict_prints() {
         let expected = format!("{{\"documents\":[{}]}}", lines.join(","));
         assert_eq!(answer(stream), (200, expected));
     }
+}
+
+#[test]
+fn what_is_below_a_models_threshold_is_not_tagged_or_scored_but_is_still_masked() {
+    let desk = Desk::new();
+    let settings = "--set data.dev={}/corpus.conll --set train.epochs=12 --set train.lr=0.003 \
+        --set train.keep=last";
+    for (name, threshold) in [("all", 0.0), ("sure", 0.5)] {
+        let own = format!("--set train.threshold={threshold} --out {name}");
+        desk.run(&format!("{TRAIN} {settings} {own}")).succeeded();
+    }
+    let [all, sure] = ["all", "sure"].map(|name| desk.json(&format!("{name}/run.json")));
+    assert!(sure["dev"]["predicted"].as_u64() < all["dev"]["predicted"].as_u64());
+    assert_eq!(sure["dev"]["f1"], sure["epochs"][11]["dev"]["f1"]);
+    let scored = desk.run("evaluate --device cpu --model sure {}/corpus.conll --json");
+    assert_eq!(scored.json()["f1"], sure["dev"]["f1"]);
+
+    let corpus = std::fs::read_to_string(crate::fixture("corpus.conll")).unwrap();
+    let words = corpus.lines().filter_map(|it| it.split_whitespace().next());
+    let text = Vec::from_iter(words.take(200)).join(" ");
+    desk.write("in.txt", &text);
+    let predict = |flags: &str| {
+        let ran = desk.run(&format!("predict --device cpu in.txt --model {flags}"));
+        ran.succeeded().stdout
+    };
+    let (masked, tagged) = (predict("all --format redacted"), predict("sure"));
+    assert!(tagged.contains("\"label\"") && tagged.len() < predict("all").len());
+    assert_eq!(predict("sure --format redacted"), masked);
+    assert_eq!(
+        predict("sure --min-score 0.02"),
+        predict("all --min-score 0.02")
+    );
+
+    let server = Server::start(&desk, "--device cpu --model sure");
+    let request = json!({"texts": [text]});
+    assert_eq!(
+        server.post("/v1/tag", &request).1["documents"][0]["entities"],
+        tagged.parse::<Value>().unwrap()["entities"]
+    );
+    assert_eq!(server.post("/v1/redact", &request).1["texts"][0], masked);
+    let library = burn_ner::Tagger::load(desk.path("sure")).unwrap();
+    assert_eq!(library.redact(&text).unwrap(), masked);
 }
 
 #[test]

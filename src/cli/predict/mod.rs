@@ -129,7 +129,7 @@ fn answer(
     let out = io::BufWriter::new(io::stdout().lock());
     match format {
         Some(Output::Redacted) => redact(
-            tagger,
+            &tagger.keeping_doubtful(),
             batches,
             Redactor::new(out, &tagger.rules, is_terminal),
         ),

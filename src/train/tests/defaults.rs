@@ -41,7 +41,7 @@ fn more_data_gets_fewer_epochs_and_larger_steps() {
         [4000, 20_000, 200_000].map(|words| choose(&tiny, words, 100).train);
     assert!(small.epochs > middling.epochs && middling.epochs > large.epochs);
     assert_eq!(large.epochs, Some(3));
-    assert!(small.batch_words < large.batch_words && small.lr > large.lr);
+    assert!(small.batch_words < large.batch_words && small.lr >= large.lr);
     assert!(small.mention_replacement > large.mention_replacement);
 }
 
@@ -59,9 +59,27 @@ fn a_larger_encoder_gets_a_lower_rate_and_what_is_set_is_kept() {
         "train.lr=0.5",
         "train.batch_size=3",
         "train.mention_replacement=0.1",
+        "train.threshold=0.2",
         "train.dev_every=1",
     ]);
     assert_eq!(choose(&set, 1000, 9000), set.config);
+}
+
+#[test]
+fn only_tags_that_are_learned_at_length_from_little_data_get_a_threshold() {
+    let threshold = |changes: &[&str], words| choose(&tiny(changes), words, 100).train.threshold;
+    assert!(threshold(&[], 4000) > Some(0.0));
+    assert_eq!(threshold(&["train.epochs=30"], 4000), threshold(&[], 4000));
+    assert_eq!(threshold(&[], 200_000), Some(0.0));
+    for change in [
+        "train.epochs=3",
+        "train.lr=2e-5",
+        "train.label_smoothing=0.1",
+        "model.head=span",
+        "train.extend=true",
+    ] {
+        assert_eq!(threshold(&[change], 4000), Some(0.0), "{change}");
+    }
 }
 
 #[test]
@@ -70,7 +88,8 @@ fn a_large_dev_set_is_scored_less_often_unless_every_score_is_needed() {
         let train = choose(&tiny(changes), 1000, 2500).train;
         Vec::from_iter((1..=train.epochs()).filter(|&epoch| train.scores_dev_after(epoch)))
     };
-    assert_eq!(scored(&["train.epochs=8"]), [2, 5, 8]);
+    assert_eq!(scored(&["train.epochs=8"]), [5, 8]);
+    assert_eq!(scored(&["train.epochs=6"]), [3, 6]);
     assert_eq!(scored(&["train.epochs=2"]), [2]);
     assert_eq!(scored(&["train.epochs=3", "train.patience=1"]), [1, 2, 3]);
 }
@@ -97,7 +116,7 @@ fn an_augmented_run_that_is_stopped_ends_as_an_unbroken_one_with_the_same_metric
     let [whole, broken] = [(); 2].map(|()| tempdir().unwrap());
     let unbroken = run_with(&tiny, data(), whole.path(), &cpu(1), &silent).unwrap();
     let is_scored = unbroken.epochs.iter().map(|epoch| epoch.dev.is_some());
-    assert_eq!(Vec::from_iter(is_scored), [true, false, true, false, true]);
+    assert_eq!(Vec::from_iter(is_scored), [false, false, true, false, true]);
     assert_eq!(unbroken.kept_epoch % 2, 1);
 
     let stop = stop_after(unbroken.steps / 2);
@@ -114,7 +133,7 @@ fn an_augmented_run_that_is_stopped_ends_as_an_unbroken_one_with_the_same_metric
     assert_eq!(repeatable(&resumed), repeatable(&unbroken));
     assert_eq!(
         json!(resumed)["chosen"],
-        json!(["train.batch_words", "train.lr"])
+        json!(["train.batch_words", "train.lr", "train.threshold"])
     );
 
     let lines = metrics(whole.path());

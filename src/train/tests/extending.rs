@@ -193,3 +193,34 @@ fn stand_ins_fill_only_the_types_that_a_file_lacks_and_give_way_to_its_annotatio
     }
     assert!(added > 0);
 }
+
+#[test]
+fn only_a_model_that_has_read_other_cases_goes_on_reading_them_even_without_its_record() {
+    for (share, usual) in [(0.5, 0.3), (0.0, 0.0)] {
+        let old = tempdir().unwrap();
+        let settings = format!("train.epochs=1 train.case_augmentation={share}");
+        let first = config(encoder(&fixture("softmax")), &settings);
+        fit(&first, &["PER"], old.path());
+        let extended = || {
+            let layers = [extension(old.path()), Layer::path("data.train", old.path())];
+            Config::default().layered(&layers).unwrap()
+        };
+        assert_eq!(extended().train.case_augmentation, share);
+
+        std::fs::remove_file(old.path().join("run.json")).unwrap();
+        assert_eq!(extended().train.case_augmentation, usual);
+    }
+}
+
+#[test]
+fn an_extended_model_keeps_its_threshold() {
+    let [old, new] = [(); 2].map(|()| tempdir().unwrap());
+    let settings = "train.epochs=1 train.threshold=0.25";
+    fit(
+        &config(encoder(&fixture("softmax")), settings),
+        &["PER"],
+        old.path(),
+    );
+    let run = prepare(&config(extension(old.path()), ""), &[&["LOC"]], new.path());
+    assert_eq!(run.spec.manifest.threshold, Some(0.25));
+}
