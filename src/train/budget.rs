@@ -80,15 +80,15 @@ pub fn choose(config: &Config, data: &Data, spec: &TaggerSpec) -> Result<Config>
 
 fn rate(network: &NetworkSpec, words: usize) -> f64 {
     let encoder = network.tuned_encoder();
-    // ModernBERT's weights are about twice as large as BERT's, so Adam's steps must be too.
+    // ModernBERT's weights are about twice as large as BERT's, so it needs larger steps.
     let is_modernbert = encoder.is_some_and(|info| info.class == "ModernBert");
     let [little_data, much_data] = match (Size::of(encoder), is_modernbert) {
         (Size::Small, false) => [1e-4, 1e-4],
         (Size::Small, true) => [2e-4, 2e-4],
         (Size::Base, false) => [7e-5, 4e-5],
-        (Size::Base, true) => [1.5e-4, 6e-5],
+        (Size::Base, true) => [1e-4, 6e-5],
         (Size::Large, false) => [3e-5, 1e-5],
-        (Size::Large, true) => [7e-5, 3e-5],
+        (Size::Large, true) => [5e-5, 3e-5],
     };
     if words < SMALL_DATA {
         little_data
