@@ -8,6 +8,7 @@ macro_rules! recipes {
 
 const RECIPES: &[(&str, &str)] = recipes![
     "default",
+    "best",
     "sample",
     "sentence",
     "sentence-crf",
