@@ -105,7 +105,7 @@ pub fn judge_by_folds(
         let scratch = tempfile::tempdir_in(&temporary)
             .map_err(|cause| Error::io("cannot write to", &temporary, cause))?;
         let folder = RunFolder::claim(scratch.path(), false)?;
-        train_and_score(config, data, folder, device, &quiet, &[])?;
+        train_and_score(config, data, folder, device, &quiet, &[], None)?;
         let tagger = Tagger::load(&scratch.path().to_string_lossy(), device, None, &quiet)?;
         by_fold.push(tagger.judge(&judged, &quiet)?.into_iter());
         let left = started

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{Config, ContextMode, Head, Kind, Layer, Schedule, flatten};
+use super::{Config, ContextMode, Decode, Head, Kind, Layer, Schedule, flatten};
 use crate::error::{Error, ErrorKind, Result};
 
 impl Kind {
@@ -64,6 +64,13 @@ impl Config {
             };
         }
         config
+    }
+
+    /// `None` if the model decodes so already, or has no choice of decoding.
+    pub fn with_other_decoding(&self, decode: Decode) -> Option<Self> {
+        let mut config = self.clone();
+        config.model.decode = decode;
+        (self.model.decode != decode && !self.ignores("model.decode")).then_some(config)
     }
 
     /// The settings that decide what is learned.

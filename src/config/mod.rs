@@ -327,3 +327,9 @@ choices! {
     /// The number format of training's matrix products. `Auto` is bf16 where that is faster.
     TrainPrecision { Auto, F32, Bf16 }
 }
+
+impl std::fmt::Display for Decode {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(formatter)
+    }
+}

@@ -217,9 +217,15 @@ impl Checker<'_> {
             );
         }
         let lacks_test = record.as_ref().is_some_and(|it| it.run.test.is_none());
-        if lacks_test && self.study.file.split == Split::Test {
+        let file = &self.study.file;
+        if lacks_test && file.split == Split::Test {
             differences
                 .push("it was made with split = \"dev\", so it has no test scores".to_owned());
+        } else if let (Some(record), Some(decode)) = (&record, file.also_decode)
+            && record.findings.contains_key(file.split.name())
+            && record.decoded(file.split, decode).is_none()
+        {
+            differences.push(format!("it was made without also_decode = \"{decode}\""));
         }
         let state = match (record, folder.failure(&trial)) {
             _ if !differences.is_empty() => State::Stale(differences),

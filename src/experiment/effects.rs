@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::Study;
 
-/// Pairs of a weight and a cell.
+/// Pairs of a weight and a row of the report, which is a cell unless it is redecoded.
 pub type Weights = Vec<(f64, usize)>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -28,6 +28,7 @@ impl Study {
     pub(super) fn contrasts(&self) -> Vec<Contrast> {
         let mut contrasts = self.all_contrasts();
         contrasts.retain(|contrast| !contrast.weights.is_empty());
+        contrasts.extend(self.redecoded_contrasts(&contrasts));
         contrasts
     }
 

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::fields::Fields;
 use super::slurm::Request;
 use super::{refusal, too_large};
-use crate::config::{Layer, flatten};
+use crate::config::{Decode, Layer, flatten};
 use crate::error::Result;
 use crate::message::{Control, message};
 
@@ -27,6 +27,7 @@ pub struct StudyFile {
     pub(super) seeds: Vec<u64>,
     pub(super) folds: Option<usize>,
     pub(super) keep_weights: bool,
+    pub(super) also_decode: Option<Decode>,
     /// An interaction within ± this counts as additive. It is in F1 from 0 to 1.
     pub(super) margin: f64,
     pub split: Split,
@@ -112,6 +113,7 @@ impl StudyFile {
             keep_weights: fields
                 .take("keep_weights", "true or false")?
                 .unwrap_or(false),
+            also_decode: fields.take("also_decode", "\"constrained\" or \"argmax\"")?,
             margin: fields
                 .take_if("margin", "points of F1, above 0", |margin| *margin > 0.0)?
                 .unwrap_or(0.3)
@@ -377,6 +379,7 @@ fn refuse_top_level(key: &str) -> Result<()> {
         "split",
         "margin",
         "keep_weights",
+        "also_decode",
     ];
     if !top_level.contains(&key) {
         return Ok(());

@@ -10,11 +10,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::to_raw_value;
 
-use super::Trial;
+use super::{Split, Trial};
+use crate::config::Decode;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::score::EvalRecord;
-use crate::train::{Record, RunFolder};
+use crate::train::{Record, RunFolder, redecoded_key};
 
 const FORMAT_VERSION: u32 = 1;
 const RECORDS: &str = "records";
@@ -31,8 +32,18 @@ pub struct StudyFolder {
 pub struct TrialRecord<F = BTreeMap<String, EvalRecord>> {
     format_version: u32,
     pub run: Record,
-    /// By split.
+    /// By split, or by [`redecoded_key`].
     pub findings: F,
+}
+
+impl TrialRecord {
+    /// Its findings under `decode`. They are the run's own if that decoding changes nothing for it.
+    pub fn decoded(&self, split: Split, decode: Decode) -> Option<&EvalRecord> {
+        match self.run.identity().config.with_other_decoding(decode) {
+            Some(_) => self.findings.get(&redecoded_key(split.name(), decode)),
+            None => self.findings.get(split.name()),
+        }
+    }
 }
 
 impl StudyFolder {

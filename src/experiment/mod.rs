@@ -8,6 +8,7 @@ mod folder;
 mod grid;
 mod ownership;
 mod page;
+mod redecoding;
 mod results;
 mod runner;
 mod slurm;
@@ -32,12 +33,14 @@ use crate::message::{Control, Message, message};
 use file::StudyFile;
 use folder::StudyFolder;
 use grid::{Cell, Defaults};
+use redecoding::{Redecoded, redecoded};
 
 const MOST_FILE_BYTES: u64 = 4 << 20;
 
 pub struct Study {
     pub file: StudyFile,
     cells: Vec<Cell>,
+    redecoded: Vec<Redecoded>,
     /// The settings, other than the factors, that differ within the grid.
     unmatched: Vec<String>,
     /// Whether its folder has runs from before the defaults changed, and that changes some cell.
@@ -87,6 +90,7 @@ impl Study {
             && !grid::cells(&file, Defaults::Current)
                 .is_ok_and(|(current, _)| in_effect(&current) == in_effect(&cells));
         Ok(Self {
+            redecoded: redecoded(&file, &cells)?,
             file,
             cells,
             unmatched,
@@ -98,8 +102,17 @@ impl Study {
     /// The settings of the cell that `summary` names as the best.
     pub fn best_settings(&self, summary: &Summary) -> Option<&Config> {
         let name = summary.best_cell.as_ref()?;
-        let cell = self.cells.iter().find(|cell| cell.name == *name)?;
-        Some(&cell.config)
+        let (.., config) = self.rows().find(|(own, ..)| own == name)?;
+        Some(config)
+    }
+
+    /// For each row of the report: its name, the cell whose runs it scores, and its settings.
+    fn rows(&self) -> impl Iterator<Item = (&str, usize, &Config)> {
+        let cells = self.cells.iter().enumerate();
+        let redecoded = self.redecoded.iter();
+        cells
+            .map(|(at, cell)| (cell.name.as_str(), at, &cell.config))
+            .chain(redecoded.map(|it| (it.name.as_str(), it.cell, &it.config)))
     }
 
     pub fn cell_count(&self) -> usize {

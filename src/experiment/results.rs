@@ -53,7 +53,7 @@ pub struct Finished<'a> {
 pub struct Results<'a> {
     /// By cell and seed: the seeds whose every fold is finished.
     pub runs: Vec<BTreeMap<u64, Vec<Finished<'a>>>>,
-    /// For each measure, by cell and seed. A type has no score where it is neither gold nor predicted.
+    /// For each measure, by row of the report and seed. A type has no score where it is neither gold nor predicted.
     pub scores: ByMeasure<Vec<BTreeMap<u64, Score>>>,
 }
 
@@ -83,31 +83,38 @@ impl<'a> Results<'a> {
             seeds.retain(|_, folds| folds.len() == study.file.folds.unwrap_or(1));
         }
 
-        let blank = vec![BTreeMap::new(); runs.len()];
+        let blank = vec![BTreeMap::new(); study.rows().count()];
         let mut scores = ByMeasure {
             f1: blank.clone(),
             macro_f1: blank.clone(),
             types: BTreeMap::new(),
         };
-        for (cell, seeds) in runs.iter().enumerate() {
-            for (&seed, folds) in seeds {
+        for (row, (_, cell, config)) in study.rows().enumerate() {
+            for (&seed, folds) in &runs[cell] {
+                let findings = folds.iter().map(|fold| match row == cell {
+                    true => Some(fold.findings),
+                    false => fold.record.decoded(split, config.model.decode),
+                });
+                let Some(findings) = findings.collect::<Option<Vec<_>>>() else {
+                    continue;
+                };
                 let test_set = String::from_iter(
                     folds
                         .iter()
                         .filter_map(|fold| fold.record.run.identity().data_hash(split.name())),
                 );
-                let (all, types) = pool(folds);
-                scores.f1[cell].insert(seed, Score::new(&[&all], &test_set));
+                let (all, types) = pool(&findings);
+                scores.f1[row].insert(seed, Score::new(&[&all], &test_set));
                 // Only the gold types, so that every run's mean is over the same ones.
                 let is_gold = |tallies: &&[Tally]| tallies.iter().any(|tally| tally.gold > 0);
                 let groups = Vec::from_iter(types.values().map(Vec::as_slice).filter(is_gold));
-                scores.macro_f1[cell].insert(seed, Score::new(&groups, &test_set));
+                scores.macro_f1[row].insert(seed, Score::new(&groups, &test_set));
                 for (label, tallies) in types {
-                    let cells = scores
+                    let rows = scores
                         .types
                         .entry(label.to_owned())
                         .or_insert_with(|| blank.clone());
-                    cells[cell].insert(seed, Score::new(&[&tallies], &test_set));
+                    rows[row].insert(seed, Score::new(&[&tallies], &test_set));
                 }
             }
         }
@@ -139,18 +146,18 @@ impl<'a> Results<'a> {
 }
 
 /// A tally for each document of each fold: of all types, and of each.
-fn pool<'a>(folds: &[Finished<'a>]) -> (Vec<Tally>, BTreeMap<&'a str, Vec<Tally>>) {
-    let blank = vec![Tally::default(); folds.iter().map(|fold| fold.findings.documents).sum()];
+fn pool<'a>(folds: &[&'a EvalRecord]) -> (Vec<Tally>, BTreeMap<&'a str, Vec<Tally>>) {
+    let blank = vec![Tally::default(); folds.iter().map(|fold| fold.documents).sum()];
     let (mut all, mut types, mut before) = (blank.clone(), BTreeMap::new(), 0);
     for fold in folds {
-        for (label, tallies) in fold.findings.tallies() {
+        for (label, tallies) in fold.tallies() {
             let own = types.entry(label).or_insert_with(|| blank.clone());
             for (document, tally) in tallies {
                 own[before + document] = tally;
                 all[before + document] += tally;
             }
         }
-        before += fold.findings.documents;
+        before += fold.documents;
     }
     (all, types)
 }

@@ -128,6 +128,7 @@ impl Study {
             device,
             monitor,
             scored,
+            self.file.also_decode,
         )?;
         let scores = [("dev", &record.dev), ("test", &record.test)].into_iter();
         let scores = scores.filter(|(split, _)| scored.contains(split));

@@ -81,29 +81,24 @@ impl Spread {
 impl Summary {
     pub fn new(study: &Study, checked: &[Checked], split: Split) -> Self {
         let results = Results::new(study, checked, split);
-        let cells = study
-            .cells
-            .iter()
-            .zip(&results.runs)
-            .enumerate()
-            .map(|(at, (cell, runs))| {
-                let levels = study.file.factors.iter().zip(cell.levels.iter().flatten());
-                let epochs = runs
-                    .values()
-                    .flatten()
-                    .flat_map(|run| &run.record.run.epochs);
-                CellSummary {
-                    name: cell.name.clone(),
-                    levels: levels
-                        .map(|(factor, &level)| {
-                            (factor.name.clone(), factor.levels[level].value.clone())
-                        })
-                        .collect(),
-                    seeds: runs.keys().copied().collect(),
-                    seconds: epochs.fold(0.0, |seconds, epoch| seconds + epoch.seconds),
-                    scores: results.scores.map(|cells| Spread::new(&cells[at])),
-                }
-            });
+        let cells = study.rows().enumerate().map(|(row, (name, cell, _))| {
+            let (levels, runs) = (&study.cells[cell].levels, &results.runs[cell]);
+            let levels = study.file.factors.iter().zip(levels.iter().flatten());
+            // A redecoded row took no training of its own.
+            let trained = runs.values().flatten().filter(|_| row == cell);
+            let epochs = trained.flat_map(|run| &run.record.run.epochs);
+            CellSummary {
+                name: name.to_owned(),
+                levels: levels
+                    .map(|(factor, &level)| {
+                        (factor.name.clone(), factor.levels[level].value.clone())
+                    })
+                    .collect(),
+                seeds: results.scores.f1[row].keys().copied().collect(),
+                seconds: epochs.fold(0.0, |seconds, epoch| seconds + epoch.seconds),
+                scores: results.scores.map(|rows| Spread::new(&rows[row])),
+            }
+        });
         let effects = study.contrasts().into_iter().map(|contrast| {
             let change = results
                 .scores
@@ -336,6 +331,10 @@ fn caveats(study: &Study, checked: &[Checked], results: &Results) -> Vec<String>
         (
             study.file.folds.is_some(),
             "Each seed's folds are pooled. The intervals do not include the variance from the choice of training documents.".to_owned(),
+        ),
+        (
+            !study.redecoded.is_empty(),
+            "A cell with a decoding after its name has the weights of the cell without it. An effect so named uses those cells in place of the others.".to_owned(),
         ),
         (interactions > 1, format!("The {interactions} verdicts each use a 95% interval, with no correction for multiple comparisons.")),
         (

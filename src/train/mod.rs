@@ -40,8 +40,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::backend::Device;
-use crate::config::{Config, Precision};
-use crate::corpus::{Document, write_predictions};
+use crate::config::{Config, Decode, Precision};
+use crate::corpus::{Corpus, Document, Prediction, write_predictions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::hub::ModelFiles;
@@ -81,10 +81,19 @@ pub fn train(
     device: &Device,
     monitor: &Monitor,
 ) -> Result<Record> {
-    train_and_score(config, data, folder, device, monitor, &["dev", "test"])
+    train_and_score(
+        config,
+        data,
+        folder,
+        device,
+        monitor,
+        &["dev", "test"],
+        None,
+    )
 }
 
 /// As [`train`], but the model that it keeps is scored only on the splits named in `scored`.
+/// Where `also_decode` would change the model's decoding, the findings have that decoding too.
 pub fn train_and_score(
     config: &Config,
     data: Data,
@@ -92,6 +101,7 @@ pub fn train_and_score(
     device: &Device,
     monitor: &Monitor,
     scored: &[&str],
+    also_decode: Option<Decode>,
 ) -> Result<Record> {
     check_device(config, device)?;
     let run = Arc::new(Run::prepare(config, data, folder, device, monitor)?);
@@ -130,14 +140,15 @@ pub fn train_and_score(
 
     // Scoring what was saved, not what is in memory, makes these the figures that `evaluate` gives.
     let (saved, mut manifest, tagger) = run.load_saved(device)?;
+    let also_decode = also_decode.filter(|&it| run.config.with_other_decoding(it).is_some());
     let mut findings = BTreeMap::new();
     for (split, corpus) in [
         ("dev", run.data.held_out_dev(config)),
         ("test", run.data.test.as_ref()),
     ] {
         if let Some(corpus) = corpus.filter(|_| scored.contains(&split)) {
-            let mut predicted = tagger.keeping_doubtful().tag(&corpus.documents, monitor)?;
-            run.drop_unannotated(corpus, &mut predicted);
+            let mut scorer = tagger.keeping_doubtful();
+            let mut predicted = run.tag(&scorer, corpus)?;
             // A low least score lets the doubtful entities in again, so they are calibrated too.
             if split == "dev" {
                 manifest.calibration =
@@ -150,6 +161,15 @@ pub fn train_and_score(
                 split.to_owned(),
                 EvalRecord::new(corpus, &predicted, Rule::Conlleval),
             );
+            if let Some(decode) = also_decode {
+                scorer.set_decode(decode)?;
+                let mut predicted = run.tag(&scorer, corpus)?;
+                drop_doubtful(&mut predicted, manifest.threshold);
+                findings.insert(
+                    redecoded_key(split, decode),
+                    EvalRecord::new(corpus, &predicted, Rule::Conlleval),
+                );
+            }
         }
     }
     if run.spec.encoder().is_some() {
@@ -170,7 +190,19 @@ pub fn train_and_score(
     Ok(record)
 }
 
+/// The key, among a run's findings, of a split under a decoding that is not the model's own.
+pub fn redecoded_key(split: &str, decode: Decode) -> String {
+    format!("{split}, {decode}")
+}
+
 impl Run {
+    /// The entities of each sentence, of the types that `corpus` annotates.
+    fn tag(&self, tagger: &Tagger, corpus: &Corpus) -> Result<Vec<Vec<Prediction>>> {
+        let mut predicted = tagger.tag(&corpus.documents, &self.monitor)?;
+        self.drop_unannotated(corpus, &mut predicted);
+        Ok(predicted)
+    }
+
     /// What is trained on.
     fn documents(&self) -> Vec<&Document> {
         let corpora = self.data.training(&self.config);

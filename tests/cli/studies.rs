@@ -229,6 +229,47 @@ fn a_study_on_dev_does_not_score_test() {
 }
 
 #[test]
+fn a_second_decoding_scores_the_same_weights_as_evaluate_does() {
+    // It learns so little that its best tags are often no valid sequence.
+    let study = "recipe = 'document'\nseeds = [1]\nkeep_weights = true\n[settings]\n\
+        model.encoder = '{}/softmax'\ntrain.epochs = 1\n[factors]\nmodel.head = ['softmax', 'crf']";
+    let desk = desk_with(study);
+    desk.run(RUN).succeeded();
+    let plain = fs::read_to_string(desk.path("study.toml")).unwrap();
+    desk.write(
+        "study.toml",
+        format!("also_decode = 'constrained'\n{plain}"),
+    );
+    desk.run(RUN).failed(1, "made without also_decode");
+    desk.run(&format!("{RUN} --replace"))
+        .succeeded()
+        .said("1 finished, 1 to run");
+
+    let report = desk.run(REPORT).json();
+    let f1 = |decode: &str| {
+        let line = format!(
+            "evaluate --device cpu --model study/runs/softmax/seed-1 corpus/test.conll --json --set model.decode={decode}"
+        );
+        desk.run(&line).json()["f1"].as_f64().unwrap()
+    };
+    let [argmax, constrained] = ["argmax", "constrained"].map(f1);
+    assert_ne!(argmax, constrained);
+    let (cells, effect) = (&report["cells"], &report["effects"][1]);
+    assert_eq!(cells[2]["name"], "softmax (constrained)");
+    assert_eq!(effect["name"], "argmax → constrained");
+    for (reported, expected) in [
+        (&cells[0]["f1"]["mean"], argmax),
+        (&cells[2]["f1"]["mean"], constrained),
+        (&effect["f1"]["value"], constrained - argmax),
+    ] {
+        assert!(
+            (reported.as_f64().unwrap() - expected).abs() < 1e-12,
+            "{report}"
+        );
+    }
+}
+
+#[test]
 fn a_bad_last_cell_stops_the_study_before_its_first_run() {
     for (setting, cause) in [
         ("model.encoder = '{}/missing'", "missing"),

@@ -17,7 +17,7 @@ fn study(text: &str) -> Result<Study> {
 /// Each contrast's name, and the weight that it gives each cell.
 fn contrasts(study: &Study) -> Vec<(String, Vec<f64>)> {
     let contrasts = study.contrasts().into_iter().map(|contrast| {
-        let mut weights = vec![0.0; study.cells.len()];
+        let mut weights = vec![0.0; study.rows().count()];
         contrast
             .weights
             .iter()
@@ -25,6 +25,38 @@ fn contrasts(study: &Study) -> Vec<(String, Vec<f64>)> {
         (contrast.name, weights)
     });
     contrasts.collect()
+}
+
+#[test]
+fn a_second_decoding_repeats_the_effects_with_the_softmax_cells_replaced() {
+    let with = |decode| {
+        study(&format!(
+            "recipe = 'document'\nalso_decode = '{decode}'\n{GRID}"
+        ))
+    };
+    let study = with("constrained").unwrap();
+    assert_eq!(study.trials().len(), 12);
+    let expected = [
+        ("argmax → constrained", [-0.5, 0.0, -0.5, 0.0, 0.5, 0.5]),
+        (
+            "sentence → document (constrained)",
+            [0.0, -0.5, 0.0, 0.5, -0.5, 0.5],
+        ),
+        (
+            "softmax → crf (constrained)",
+            [0.0, 0.5, 0.0, 0.5, -0.5, -0.5],
+        ),
+        (
+            "document × crf (constrained)",
+            [0.0, -1.0, 0.0, 1.0, 1.0, -1.0],
+        ),
+    ];
+    assert_eq!(
+        contrasts(&study)[3..],
+        expected.map(|(name, weights)| (name.to_owned(), weights.to_vec()))
+    );
+    let error = with("argmax").err().unwrap().to_string();
+    assert!(error.contains("would change nothing"), "{error}");
 }
 
 #[test]
