@@ -30,7 +30,7 @@ pub fn redecoded(file: &StudyFile, cells: &[Cell]) -> Result<Vec<Redecoded>> {
     let changed = Vec::from_iter(changed);
     if changed.is_empty() {
         let message = format!(
-            "`also_decode` would change nothing, since every softmax cell already has model.decode = \"{decode}\""
+            "`also_decode` would change nothing, since no softmax cell has a decoding other than \"{decode}\""
         );
         return Err(refusal(message).with_hint("name the other decoding, or leave it out"));
     }
