@@ -54,43 +54,29 @@ struct Dispute<'a> {
     sides: [Vec<&'a Entity>; 2],
 }
 
-/// The `count` likeliest. `judgements` has one for each sentence. Only the `types` that the model
-/// knows can be judged.
+/// Each sentence's disputes in the order of its text, with the log odds that the labels are wrong.
+type Objections<'a> = Vec<Vec<(Dispute<'a>, f64)>>;
+
+/// The `count` likeliest. Each of `models` has a judgement of each sentence. Only the `types` that
+/// they all know can be judged.
 pub fn suspects<'a>(
     corpus: &'a Corpus,
-    judgements: &[Judgement],
+    models: &[Vec<Judgement>],
     types: &[&str],
     count: usize,
 ) -> Vec<Suspect<'a>> {
-    let annotated = corpus.entity_counts();
-    let (mut ranked, mut agreements) = (Vec::new(), Agreements::new());
-    for (sentence, judgement) in corpus.sentences().zip(judgements) {
-        let found = HashSet::<&Entity>::from_iter(judgement.entities.iter().map(|it| &it.entity));
-        for entity in sentence.entities().iter().filter(|it| found.contains(it)) {
-            *agreements.entry(key(sentence, entity)).or_default() += 1;
-        }
-    }
+    let objections = models.iter().map(|it| objections(corpus, it, types));
+    let objections = objections.reduce(shared).unwrap_or_default();
     let places = corpus.documents.iter();
     let places = places.flat_map(|it| (0..it.sentences.len()).map(move |at| (it, at)));
-    let sentences = places.zip(corpus.placed_sentences());
-    for (((document, at), (place, sentence)), judgement) in sentences.zip(judgements) {
-        let mut disputes = disputes(sentence, judgement);
-        disputes.retain(|dispute| {
-            let [gold, predicted] = &dispute.sides;
-            // A type that only one side has says nothing about the labels. Nor does an entity that
-            // the head cannot express, such as an inner one, and that leaves it no margin.
-            gold.iter().all(|it| types.contains(&it.label.as_str()))
-                && predicted.iter().all(|it| annotated.contains_key(&it.label))
-                && dispute.margin(judgement) > LEAST_MARGIN
-        });
-        let odds = disputes
-            .iter()
-            .map(|it| it.log_odds(sentence, judgement, &agreements));
-        ranked.extend(
-            odds.reduce(f64::max)
-                .map(|odds| (odds, place, document, at, disputes)),
-        );
-    }
+    let sentences = places.zip(corpus.placed_sentences()).zip(objections);
+    let mut ranked = Vec::from_iter(sentences.filter_map(
+        |(((document, at), (place, _)), objections)| {
+            let (disputes, odds): (Vec<Dispute>, Vec<f64>) = objections.into_iter().unzip();
+            let odds = odds.into_iter().reduce(f64::max)?;
+            Some((odds, place, document, at, disputes))
+        },
+    ));
     ranked.sort_by(|one, other| other.0.total_cmp(&one.0));
     ranked.truncate(count);
     let suspects = ranked
@@ -121,6 +107,53 @@ pub fn suspects<'a>(
             }
         });
     suspects.collect()
+}
+
+fn objections<'a>(
+    corpus: &'a Corpus,
+    judgements: &'a [Judgement],
+    types: &[&str],
+) -> Objections<'a> {
+    let (annotated, mut agreements) = (corpus.entity_counts(), Agreements::new());
+    for (sentence, judgement) in corpus.sentences().zip(judgements) {
+        let found = HashSet::<&Entity>::from_iter(judgement.entities.iter().map(|it| &it.entity));
+        for entity in sentence.entities().iter().filter(|it| found.contains(it)) {
+            *agreements.entry(key(sentence, entity)).or_default() += 1;
+        }
+    }
+    let of_sentence = |(sentence, judgement)| {
+        let mut disputes = disputes(sentence, judgement);
+        disputes.retain(|dispute| {
+            let [gold, predicted] = &dispute.sides;
+            // A type that only one side has says nothing about the labels. Nor does an entity that
+            // the head cannot express, such as an inner one, and that leaves it no margin.
+            gold.iter().all(|it| types.contains(&it.label.as_str()))
+                && predicted.iter().all(|it| annotated.contains_key(&it.label))
+                && dispute.margin(judgement) > LEAST_MARGIN
+        });
+        let with_odds = |dispute: Dispute<'a>| {
+            let odds = dispute.log_odds(sentence, judgement, &agreements);
+            (dispute, odds)
+        };
+        disputes.into_iter().map(with_odds).collect()
+    };
+    let sentences = corpus.sentences().zip(judgements);
+    sentences.map(of_sentence).collect()
+}
+
+/// The corrections that both make, each at the lower of its odds. Models trained apart are seldom
+/// sure of the same wrong answer, and on dev the least of their odds ranked better than the mean.
+fn shared<'a>(mut one: Objections<'a>, other: Objections<'a>) -> Objections<'a> {
+    for (own, others) in one.iter_mut().zip(&other) {
+        own.retain_mut(|(dispute, odds)| {
+            let at = others.binary_search_by_key(&dispute.words.start, |it| it.0.words.start);
+            at.is_ok_and(|at| {
+                *odds = odds.min(others[at].1);
+                others[at].0.sides == dispute.sides
+            })
+        });
+    }
+    one
 }
 
 fn disputes<'a>(sentence: &'a Sentence, judgement: &'a Judgement) -> Vec<Dispute<'a>> {

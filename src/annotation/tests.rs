@@ -17,7 +17,11 @@ fn predicted(entity: Entity, score: f32) -> Prediction {
 
 /// The sentences of `gold`, likeliest mistake first, if the model finds `found` with these `doubts`.
 fn ranked(gold: &str, found: &str, doubts: &[&[f32]]) -> Vec<String> {
-    let (gold, found) = (corpus(gold), corpus(found));
+    ranked_by_all(gold, &[(found, doubts)])
+}
+
+fn ranked_by_all(gold: &str, models: &[(&str, &[&[f32]])]) -> Vec<String> {
+    let gold = corpus(gold);
     let judge = |((gold, found), doubts): ((&Sentence, &Sentence), &&[f32])| {
         let tags = gold.tags().into_iter().zip(found.tags());
         let doubt = |((gold, found), &of_choice): ((Tag, Tag), &f32)| Doubt {
@@ -34,12 +38,11 @@ fn ranked(gold: &str, found: &str, doubts: &[&[f32]]) -> Vec<String> {
             doubts: tags.zip(*doubts).map(doubt).collect(),
         }
     };
-    let judgements = Vec::from_iter(
-        gold.sentences()
-            .zip(found.sentences())
-            .zip(doubts)
-            .map(judge),
-    );
+    let judgements = Vec::from_iter(models.iter().map(|&(found, doubts)| {
+        let found = corpus(found);
+        let sentences = gold.sentences().zip(found.sentences());
+        Vec::from_iter(sentences.zip(doubts).map(judge))
+    }));
     let suspects = suspects(&gold, &judgements, &["LOC", "PER", "ORG"], 10);
     suspects.into_iter().map(|it| it.text).collect()
 }
@@ -72,6 +75,20 @@ fn a_correction_that_the_file_makes_elsewhere_comes_sooner() {
         &[&[0.01][..]; 3],
     );
     assert_eq!(order, ["Oslo", "Lima"]);
+}
+
+#[test]
+fn several_models_must_make_the_same_correction_and_the_least_sure_ranks_it() {
+    let gold = "Oslo | Lima | Rome | Kyiv | Ann/B-PER | Acme/B-ORG | Bonn/B-LOC";
+    let rest = "Ann/B-PER | Acme/B-ORG | Bonn/B-LOC";
+    let one = format!("Oslo/B-LOC | Lima/B-LOC | Rome/B-LOC | Kyiv/B-LOC | {rest}");
+    let other = format!("Oslo/B-LOC | Lima/B-LOC | Rome/B-ORG | Kyiv | {rest}");
+    let (mut first, mut second) = ([&[0.01][..]; 7], [&[0.1][..]; 7]);
+    (first[0], second[0]) = (&[0.000_01], &[0.3]);
+    let mut models = [(&*one, &first[..]), (&*other, &second[..])];
+    assert_eq!(ranked_by_all(gold, &models), ["Lima", "Oslo"]);
+    models.reverse();
+    assert_eq!(ranked_by_all(gold, &models), ["Lima", "Oslo"]);
 }
 
 #[test]

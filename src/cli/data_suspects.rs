@@ -20,9 +20,10 @@ use crate::report::{one_line, shortened};
 pub struct Arguments {
     /// A labelled file, or a folder with a document in each file
     file: PathBuf,
-    /// A tagger that was not trained on FILE [default: train one for each fold]
+    /// A tagger that was not trained on FILE; give several to list only what they all dispute
+    /// [default: train one for each fold]
     #[arg(long, value_name = "DIR|HUB_ID")]
-    model: Option<String>,
+    model: Vec<String>,
     /// How many sentences to list, and how many phrases
     #[arg(long, value_name = "N", default_value = "100")]
     count: usize,
@@ -57,11 +58,11 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let model = arguments.model.as_ref().map(PathBuf::from);
-    check_stdout([&arguments.file].into_iter().chain(&model))?;
+    let models = Vec::from_iter(arguments.model.iter().map(PathBuf::from));
+    check_stdout([&arguments.file].into_iter().chain(&models))?;
     if let Some(path) = &arguments.report {
         let mut inputs: Vec<(&Path, &str)> = vec![(&arguments.file, "the data")];
-        inputs.extend(model.as_deref().map(|it| (it, "the model's folder")));
+        inputs.extend(models.iter().map(|it| (it.as_path(), "the model's folder")));
         Destination::report(path).check(&inputs, arguments.replace)?;
     }
     let label = Label::default();
@@ -101,37 +102,44 @@ fn ranked<'a>(
 ) -> Result<Vec<Suspect<'a>>> {
     let (monitor, own_types) = (&runtime.monitor, corpus.entity_counts());
     let mut types = Vec::from_iter(own_types.keys().map(String::as_str));
-    let judgements = match &arguments.model {
-        Some(model) => {
-            let tagger = runtime.load_tagger(model)?;
-            let known = Vec::from_iter(tagger.types());
-            let unknown = Vec::from_iter(types.extract_if(.., |it| !known.contains(it)));
-            if types.is_empty() {
-                let (name, known) = (&corpus.name, known.join(", "));
-                let message = format!("{name} has none of the model's types, which are {known}");
-                return Err(Error::new(ErrorKind::Data, message).with_hint("leave out --model"));
-            }
-            for label in unknown {
-                monitor.warn(format!(
-                    "the model has no type `{label}`, so those entities are not checked"
-                ));
-            }
-            tagger.judge(&corpus.documents, monitor)?
+    if arguments.model.is_empty() {
+        let (folds, device) = (usize::from(arguments.folds), runtime.open_device()?);
+        let begins = |fold| label.set(format!("fold {fold}/{folds}  "));
+        let judgements = judge_by_folds(corpus, folds, config, &device, monitor, begins)?;
+        return Ok(suspects(corpus, &[judgements], &types, arguments.count));
+    }
+    // All are loaded first, so that a wrong name is refused before any of them has run.
+    let mut taggers = Vec::new();
+    for model in &arguments.model {
+        let tagger = runtime.load_tagger(model)?;
+        let known = Vec::from_iter(tagger.types());
+        let unknown = Vec::from_iter(types.extract_if(.., |it| !known.contains(it)));
+        if types.is_empty() {
+            let (name, known) = (&corpus.name, known.join(", "));
+            let (message, hint) = match tagger.types().any(|it| own_types.contains_key(it)) {
+                true => (
+                    format!("no type of {name} is known to all of the models"),
+                    "give fewer of them",
+                ),
+                false => (
+                    format!("{name} has none of the types of {model}, which are {known}"),
+                    "leave out that --model",
+                ),
+            };
+            return Err(Error::new(ErrorKind::Data, message).with_hint(hint));
         }
-        None => {
-            let folds = usize::from(arguments.folds);
-            let begins = |fold| label.set(format!("fold {fold}/{folds}  "));
-            judge_by_folds(
-                corpus,
-                folds,
-                config,
-                &runtime.open_device()?,
-                monitor,
-                begins,
-            )?
+        for label in unknown {
+            monitor.warn(format!(
+                "{model} has no type `{label}`, so those entities are not checked"
+            ));
         }
-    };
-    Ok(suspects(corpus, &judgements, &types, arguments.count))
+        taggers.push(tagger);
+    }
+    let judged = taggers
+        .into_iter()
+        .map(|it| it.judge(&corpus.documents, monitor));
+    let judged = judged.collect::<Result<Vec<_>>>()?;
+    Ok(suspects(corpus, &judged, &types, arguments.count))
 }
 
 /// Whatever data a recipe names, the folds are of the file alone.

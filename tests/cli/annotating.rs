@@ -187,6 +187,29 @@ fn a_planted_mistake_is_the_first_suspect_with_a_model_and_with_folds() {
             json!([{"start": 19, "end": 23, "label": "PER", "text": "Oslo"}])
         );
     }
+    desk.run("train --config dictionary --data clean.conll --out names")
+        .succeeded();
+    desk.write("person.conll", "Ann B-PER\n");
+    desk.write("place.conll", "Oslo B-LOC\n");
+    for name in ["person", "place"] {
+        desk.run(&format!(
+            "train --config dictionary --data {name}.conll --out {name}"
+        ))
+        .succeeded();
+    }
+    let with = |other| {
+        desk.run(&format!(
+            "data suspects planted.conll --json --model {other}"
+        ))
+    };
+    assert_eq!(with("model --model names").json()[0]["line"], 78);
+    assert_eq!(
+        with("model --model person")
+            .said("person has no type `LOC`")
+            .json(),
+        json!([])
+    );
+    with("place --model person").failed(1, "is known to all of the models");
     let phrases = desk
         .run("data suspects planted.conll --phrases")
         .succeeded()
